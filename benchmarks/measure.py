@@ -90,6 +90,21 @@ def proc_bytes(path: str, name: str) -> int:
     return int((proc_field(path, name) or "0").split()[0]) * 1024
 
 
+def peak_memory() -> int:
+    """This process's peak resident bytes, and the pages that its children do not share."""
+    tasks = Path("/proc/self/task").glob("*/children")
+    total = proc_bytes("/proc/self/status", "VmHWM")
+    for task in tasks:
+        try:
+            children = task.read_text().split()
+        except OSError:  # The thread has ended.
+            continue
+        for child in children:
+            for field in ("Private_Clean", "Private_Dirty"):
+                total += proc_bytes(f"/proc/{child}/smaps_rollup", field)
+    return total
+
+
 def machine() -> str:
     """One line on the hardware and the system, to stand beside every figure."""
     cpu = proc_field("/proc/cpuinfo", "model name") or platform.processor() or "unknown CPU"

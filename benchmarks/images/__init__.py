@@ -1,0 +1,1 @@
+"""The image benchmark: safeio beside MXNet, DALI, torch's DataLoader and FFCV."""
