@@ -105,6 +105,20 @@ def peak_memory() -> int:
     return total
 
 
+def cpu_seconds() -> tuple[float, float]:
+    """The whole system's busy CPU time so far, and what a hypervisor has withheld from it."""
+    user, nice, system, *_, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    ticks = os.sysconf("SC_CLK_TCK")
+    return (user + nice + system) / ticks, stolen / ticks
+
+
+def background_load(seconds: float = 0.1) -> float:
+    """How many CPUs other programs keep busy while this one sleeps."""
+    before = cpu_seconds()[0]
+    time.sleep(seconds)
+    return (cpu_seconds()[0] - before) / seconds
+
+
 def machine() -> str:
     """One line on the hardware and the system, to stand beside every figure."""
     cpu = proc_field("/proc/cpuinfo", "model name") or platform.processor() or "unknown CPU"

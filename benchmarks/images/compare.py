@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.images.contender import Contender, Result
 from benchmarks.images.job import Job
 from benchmarks.images.workloads import Workload
-from benchmarks.measure import ratio, take_turns
+from benchmarks.measure import background_load, cpu_seconds, ratio, take_turns
 
 
 def compare(jobs: Sequence[Job], rounds: int, seconds: float) -> list[Result]:
@@ -20,13 +20,27 @@ def compare(jobs: Sequence[Job], rounds: int, seconds: float) -> list[Result]:
         # Peers come last in a table, and take the longest to start.
         list(starters.map(Contender.start, reversed(contenders.values())))
         turns = {name: partial(each.turn, seconds) for name, each in contenders.items()}
-        for name, rates in take_turns(turns, rounds, warm_up=False).items():
+        jobs[0].data.load_into_page_cache(files=any(job.row.folder for job in jobs))
+        for name, rates in _watched_turns(turns, rounds).items():
             if not contenders[name].result.problem:
                 contenders[name].result.rates = rates
     results = [each.result for each in contenders.values()]
     check_outputs(jobs[0].workload, results)
     add_ratios(results)
     return results
+
+
+def _watched_turns(turns: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """Take turns, and warn if the loaders did not have the CPUs to themselves."""
+    before = cpu_seconds()
+    rates = take_turns({**turns, "others": background_load}, rounds, warm_up=False)
+    busy, stolen = (now - then for now, then in zip(cpu_seconds(), before, strict=True))
+    if (load := mean(rates.pop("others"))) > 0.25:
+        print(f"Warning: other programs kept {load:.1f} CPUs busy during these rounds.\n")
+    if stolen > max(0.05 * busy, 0.1):
+        share = stolen / (stolen + busy)
+        print(f"Warning: the hypervisor withheld {share:.0%} of the CPU time in these rounds.\n")
+    return rates
 
 
 def check_outputs(workload: Workload, results: Sequence[Result]) -> None:

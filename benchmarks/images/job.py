@@ -52,6 +52,13 @@ class DataSet:
         """The image files, in the order of the records."""
         return sorted(self.folder.glob("*/*"))
 
+    def load_into_page_cache(self, files: bool) -> None:
+        """Read the packed files, and optionally the loose ones, so that no row starts cold."""
+        for path in [*self.root.glob("data.*"), *(self.files() if files else ())]:
+            with path.open("rb", buffering=0) as file:
+                while file.read(1 << 18):
+                    pass
+
     def __len__(self) -> int:
         return self.idx.read_text().count("\n")
 

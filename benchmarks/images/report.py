@@ -40,7 +40,7 @@ def print_results(results: Sequence[Result]) -> None:
 def _charted(result: Result) -> bool:
     """Side questions stay in the tables, so that the chart compares like with like."""
     row = result.row
-    aside = row.cold or row.cache or row.folder or row.reduced_decode or row.name == "one-thread"
+    aside = row.cold or row.cache or row.reduced_decode or row.name in ("folder", "one-thread")
     return not (result.problem or aside)
 
 

@@ -27,7 +27,7 @@ class Row:
     cold: bool = False  # the file leaves the page cache before each epoch
     cache: bool = False
     reduced_decode: bool = False
-    folder: bool = False
+    folder: bool = False  # reads image files rather than one packed file
     one_thread: bool = False
 
     @property
@@ -57,7 +57,7 @@ def _first_epoch(row: Row) -> Row:
 
 _MXNET = Row("mxnet", "MXNet", "mxnet")
 _DALI = Row("dali", "DALI (CPU)", "dali")
-_TORCH = Row("torch", "torch DataLoader", "torch")
+_TORCH = Row("torch", "torch DataLoader", "torch", folder=True)
 _PEERS = (_MXNET, _DALI, _TORCH, Row("ffcv", "FFCV", "ffcv"))
 _ITER = Row("iter", "safeio ImageRecordIter", "safeio", iterator=True)
 _LOADER = Row("loader", "safeio Loader", "safeio")
