@@ -1,0 +1,23 @@
+# What the self-contained wheel adds to the ordinary build. wheel.sh passes this file as
+# CMAKE_PROJECT_INCLUDE.
+
+set(HDF5_USE_STATIC_LIBRARIES ON)
+
+# HDF5's package asks for Szip by its bare name.
+find_library(bundled_sz sz REQUIRED)
+add_library(sz SHARED IMPORTED)
+set_target_properties(sz PROPERTIES IMPORTED_LOCATION "${bundled_sz}")
+
+# manylinux promises only a libstdc++ that is too old for C++20. libgcc stays shared: a second
+# unwinder aborts when Python ends a daemon thread that is inside this module.
+add_link_options(-static-libstdc++ "LINKER:--gc-sections" "LINKER:-z,relro,-z,now,-z,noexecstack")
+
+# Modules built with the same pybind11 share their exception translators. This name keeps ours
+# apart, so that no exception crosses between our libstdc++ and, say, PyTorch's.
+add_compile_definitions(PYBIND11_COMPILER_TYPE="safeio")
+
+# A static libtiff does not bring the libraries of its codecs with it.
+foreach(name webp sharpyuv zstd deflate jpeg z)
+  find_library(bundled_${name} lib${name}.a REQUIRED)
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${bundled_${name}}\"")
+endforeach()
