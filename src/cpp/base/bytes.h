@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace safeio {
+
+static_assert(std::endian::native == std::endian::little, "the file formats are little-endian");
+
+using Bytes = std::span<const uint8_t>;
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Reads an unaligned little-endian value.
+template <class T>
+T load(const uint8_t* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  return value;
+}
+
+inline uint32_t load_be16(const uint8_t* at) { return __builtin_bswap16(load<uint16_t>(at)); }
+inline uint32_t load_be32(const uint8_t* at) { return __builtin_bswap32(load<uint32_t>(at)); }
+
+/// Reusable memory that only grows, so that the steady state allocates nothing.
+class Scratch {
+ public:
+  /// Vector loads and stores may run this far past the bytes that were asked for.
+  static constexpr size_t kSlack = 256;
+
+  /// Room for `count` values. Earlier contents and pointers are lost.
+  template <class T = uint8_t>
+  T* reserve(size_t count) {
+    const size_t bytes = count * sizeof(T) + kSlack;
+    if (bytes > capacity_) {
+      memory_.reset();
+      capacity_ = 0;
+      memory_ = std::make_unique_for_overwrite<uint8_t[]>(bytes + bytes / 8);
+      capacity_ = bytes + bytes / 8;
+    }
+    return reinterpret_cast<T*>(memory_.get());
+  }
+
+ private:
+  std::unique_ptr<uint8_t[]> memory_;
+  size_t capacity_ = 0;
+};
+
+}  // namespace safeio

@@ -1,0 +1,49 @@
+#include "engine/buffer_pool.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace safeio {
+
+Buffer allocate_buffer(size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (bytes < kHugePage) {
+    constexpr std::align_val_t kCacheLine{64};
+    return {static_cast<uint8_t*>(operator new(bytes, kCacheLine)),
+            [](uint8_t* memory) { operator delete(memory, kCacheLine); }};
+  }
+  // Mapped, so that freeing it returns it to the system at once.
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  ::madvise(memory, bytes, MADV_HUGEPAGE);
+  return {static_cast<uint8_t*>(memory), [bytes](uint8_t* start) { ::munmap(start, bytes); }};
+}
+
+BufferPool::BufferPool(size_t bytes, size_t most_idle) : bytes_(bytes), most_idle_(most_idle) {
+  idle_.reserve(most_idle);  // So that `release`, which runs in deleters, cannot throw.
+}
+
+Buffer BufferPool::acquire() {
+  Buffer buffer;
+  {
+    const std::lock_guard lock(mutex_);
+    if (!idle_.empty()) {
+      buffer = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+  if (!buffer) buffer = allocate_buffer(bytes_);
+  uint8_t* memory = buffer.get();
+  return {memory, [pool = weak_from_this(), buffer = std::move(buffer)](uint8_t*) mutable {
+            if (const auto alive = pool.lock()) alive->release(std::move(buffer));
+            buffer.reset();
+          }};
+}
+
+void BufferPool::release(Buffer buffer) {
+  const std::lock_guard lock(mutex_);
+  if (idle_.size() < most_idle_) idle_.push_back(std::move(buffer));
+}
+
+}  // namespace safeio

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/fork_safe_mutex.h"
+
+namespace safeio {
+
+/// Memory that lives for as long as anything points to it. Dropping it needs no GIL.
+using Buffer = std::shared_ptr<uint8_t>;
+
+/// Fresh memory, aligned to a cache line.
+Buffer allocate_buffer(size_t bytes);
+
+/// Buffers of one size. Each returns here when its last owner lets go, so a batch that the user
+/// keeps is never overwritten, and reuse spares the page faults of fresh memory.
+class BufferPool : public std::enable_shared_from_this<BufferPool> {
+ public:
+  /// At most `most_idle` buffers wait for reuse; others are freed.
+  BufferPool(size_t bytes, size_t most_idle);
+
+  /// Never waits: when no buffer is idle, it allocates.
+  Buffer acquire();
+
+  [[nodiscard]] size_t buffer_bytes() const { return bytes_; }
+
+ private:
+  void release(Buffer buffer);
+
+  size_t bytes_, most_idle_;
+  ForkSafeMutex mutex_;
+  std::vector<Buffer> idle_;
+};
+
+}  // namespace safeio

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/batch.h"
+
+namespace safeio {
+
+/// One thread's means of filling rows: read, plan, decode, transform, write.
+class Worker {
+ public:
+  explicit Worker(const Pipeline& pipeline);
+
+  /// Fills a row, or leaves in it why it could not.
+  void fill(BatchDraft& draft, size_t row, int64_t position, Rng rng) noexcept;
+
+  /// Fills consecutive rows through the reader's short cut. If it returns false, use `fill`.
+  bool fill_many(BatchDraft& draft, size_t first_row, std::span<const int64_t> positions) noexcept;
+
+  Stopwatch watch;
+
+ private:
+  void load(BatchDraft& draft, size_t row, int64_t position, Rng rng);
+  void render(BatchDraft& draft, size_t row, Rng rng);
+
+  const Pipeline& pipeline_;
+  std::unique_ptr<Reader> reader_;
+  std::optional<ImageStage> images_;
+  Scratch stored_image_;
+  Sample sample_;
+  bool all_direct_ = true;  ///< Whether every field is read straight into the batch.
+};
+
+}  // namespace safeio

@@ -1,0 +1,113 @@
+#include <png.h>
+
+#include <csetjmp>
+#include <cstdio>
+#include <new>
+
+#include "image/codecs/codec.h"
+
+namespace safeio {
+namespace {
+
+/// Owns libpng's state. libpng reports failure by longjmp, which lands in `decode`.
+class PngReader {
+ public:
+  explicit PngReader(Bytes file)
+      : rest_(file),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, warn)),
+        info_(png_ != nullptr ? png_create_info_struct(png_) : nullptr) {
+    if (info_ != nullptr) return;
+    png_destroy_read_struct(&png_, nullptr, nullptr);
+    throw std::bad_alloc();
+  }
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+
+  /// Nothing with a destructor may live in here.
+  bool decode(const View& out) {
+    if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    png_set_read_fn(png_, this, read);
+    png_set_user_limits(png_, out.width, out.height);
+    // Text and colour profiles can be compressed bombs, and change no pixel.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_read_info(png_, info_);
+    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    png_set_strip_16(png_);
+    png_set_expand(png_);
+    if (out.channels == 4) {
+      png_set_add_alpha(png_, 0xFF, PNG_FILLER_AFTER);
+    } else {
+      png_set_strip_alpha(png_);
+    }
+    if (out.channels == 1 && colour) png_set_rgb_to_gray(png_, 1, 0.299, 0.587);
+    if (out.channels > 1 && !colour) png_set_gray_to_rgb(png_);
+    const int passes = png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    if (png_get_rowbytes(png_, info_) != out.row_bytes()) png_error(png_, "conflicting headers");
+    for (int pass = 0; pass < passes; ++pass) {
+      for (int y = 0; y < out.height; ++y) png_read_row(png_, out.row(y), nullptr);
+    }
+    return true;  // libpng checked the pixel data's last checksum along with the last row.
+  }
+
+  [[nodiscard]] std::string_view message() const { return message_.data(); }
+
+ private:
+  static void fail(png_structp png, png_const_charp message) {
+    auto& text = static_cast<PngReader*>(png_get_error_ptr(png))->message_;
+    std::snprintf(text.data(), text.size(), "%s", message);
+    png_longjmp(png, 1);
+  }
+
+  /// A failed zlib checksum is only a warning to libpng, but means wrong pixels.
+  static void warn(png_structp png, png_const_charp message) {
+    if (std::string_view(message).ends_with("incorrect data check")) fail(png, message);
+  }
+
+  static void read(png_structp png, png_bytep into, size_t count) {
+    Bytes& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
+    if (count > rest.size()) png_error(png, "it ends before its last row");
+    std::memcpy(into, rest.data(), count);
+    rest = rest.subspan(count);
+  }
+
+  Bytes rest_;
+  std::array<char, 200> message_{};
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+ImageHeader read_png_header(Bytes file, const Limits& limits) {
+  if (file.size() < 33) throw decode_error("the PNG ends inside its header");
+  if (as_text(file.subspan(4, 4)) != "\r\n\x1A\n" || as_text(file.subspan(12, 4)) != "IHDR") {
+    throw decode_error("the PNG's header is damaged (was it copied as text?)");
+  }
+  const int type = file[25];
+  const bool colour = (type & PNG_COLOR_MASK_COLOR) != 0;
+  ImageHeader header{
+      .format = "PNG",
+      .size = claimed_size("PNG", load_be32(&file[16]), load_be32(&file[20]), limits),
+      .channels = (type & PNG_COLOR_MASK_ALPHA) != 0 ? 4 : (colour ? 3 : 1),
+      .bits = std::max<int>(file[24], 8)};
+  for (size_t at = 8; at + 12 <= file.size();) {
+    const size_t length = load_be32(&file[at]);
+    if (length > file.size() - at - 12) break;
+    const std::string_view name = as_text(file.subspan(at + 4, 4));
+    if (name == "eXIf") header.orientation = exif_orientation(file.subspan(at + 8, length));
+    if (name == "tRNS" && colour) header.channels = 4;
+    at += length + 12;
+  }
+  return header;
+}
+
+void decode_png(Bytes file, const View& out) {
+  PngReader reader(file);
+  if (reader.decode(out)) return;
+  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
+  throw decode_error(cat("the PNG is damaged: ", reader.message()));
+}
+
+}  // namespace safeio

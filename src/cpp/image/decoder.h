@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "image/codecs/codec.h"
+
+namespace safeio {
+
+class SampleStore;
+
+/// Where a decoder may keep what it learns about one JPEG, to seek inside it the next time.
+struct SeekSlot {
+  SampleStore* store = nullptr;
+  int64_t position = 0;
+};
+
+/// One thread's image decoder, for every format, told by content. It prints nothing, and damage
+/// is a DecodeError.
+class Decoder {
+ public:
+  explicit Decoder(const Limits& limits);
+  ~Decoder();
+
+  /// Reads the header of `file`, which must stay valid for `decode`. With `exif`, `size()` and
+  /// `decode` speak of the upright image.
+  const ImageHeader& open(Bytes file, bool exif);
+
+  [[nodiscard]] Size size() const;
+
+  /// Whether `decode` takes a `reduction`.
+  [[nodiscard]] bool can_reduce() const;
+
+  /// The pixels of `rect` as a full decode gives them, valid until the next call. With a
+  /// `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller.
+  View decode(Rect rect, int channels, int reduction = 1, SeekSlot seek = {});
+
+  /// The warning to give about the open image, if any.
+  void add_notices(std::vector<Notice>& notices) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace safeio

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "image/kernels/taps.h"
+#include "image/view.h"
+
+namespace safeio {
+
+/// Computes `window` of a resized image into `out`, from just the axes' reach of the source.
+/// It uses all of `workspace.temporary`.
+void resample(const View& in, const Axis& across, const Axis& down, Rect window, const View& out,
+              Workspace& workspace);
+
+}  // namespace safeio

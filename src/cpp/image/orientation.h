@@ -1,0 +1,31 @@
+#pragma once
+
+#include "image/view.h"
+
+namespace safeio {
+
+/// One of EXIF's eight orientations, as the way from stored pixels to upright ones.
+class Orientation {
+ public:
+  explicit Orientation(int exif = 1)
+      : transposed_(exif >= 5),
+        flipped_across_(exif == 2 || exif == 3 || exif == 7 || exif == 8),
+        flipped_down_(exif == 3 || exif == 4 || exif == 6 || exif == 7) {}
+
+  [[nodiscard]] bool upright() const { return !transposed_ && !flipped_across_ && !flipped_down_; }
+
+  [[nodiscard]] Size upright_size(Size stored) const {
+    return transposed_ ? Size{stored.height, stored.width} : stored;
+  }
+
+  /// Where a rectangle of the upright image is stored.
+  [[nodiscard]] Rect stored_rect(Rect rect, Size stored) const;
+
+  /// Turns the pixels of a `stored_rect` upright.
+  View apply(const View& stored, Scratch& scratch) const;
+
+ private:
+  bool transposed_, flipped_across_, flipped_down_;  // The flips are of the stored axes.
+};
+
+}  // namespace safeio

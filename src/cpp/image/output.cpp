@@ -1,0 +1,239 @@
+#include "image/output.h"
+
+#include "image/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "image/output.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace safeio::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using DF = hn::ScalableTag<float>;
+using DI = hn::RebindToSigned<DF>;
+using DU8 = hn::Rebind<uint8_t, DF>;
+constexpr size_t kLanes = hn::MaxLanes(DF());
+
+// Each of these stores one vector of floats. Highway's own 16-bit conversions truncate on some
+// targets; ours round to nearest even everywhere, as NumPy and torch do.
+
+struct StoreFloat32 {
+  using T = float;
+  static HWY_INLINE void store(hn::Vec<DF> v, T* to) { hn::StoreU(v, DF(), to); }
+};
+
+/// For batches that outgrow the caches: the stores neither wait for memory nor evict the image.
+struct StreamFloat32 {
+  using T = float;
+  static HWY_INLINE void store(hn::Vec<DF> v, T* to) { hn::Stream(v, DF(), to); }
+};
+
+struct StoreBFloat16 {
+  using T = int16_t;
+  static HWY_INLINE void store(hn::Vec<DF> v, T* to) {
+    const auto bits = hn::BitCast(DI(), v);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(DI(), 1));
+    const auto rounded = hn::ShiftRight<16>(bits + hn::Set(DI(), 0x7FFF) + odd);
+    hn::StoreU(hn::DemoteTo(hn::Rebind<T, DF>(), rounded), hn::Rebind<T, DF>(), to);
+  }
+};
+
+struct StoreFloat16 {
+  using T = int16_t;
+  static HWY_INLINE void store(hn::Vec<DF> v, T* to) {
+    const DI di;
+    const auto size = hn::Min(hn::Abs(v), hn::Set(DF(), 65536.0F));
+    const auto bits = hn::BitCast(di, size);
+    const auto odd = hn::And(hn::ShiftRight<13>(bits), hn::Set(di, 1));
+    const auto normal = hn::ShiftRight<13>(bits + hn::Set(di, 0xFFF - (112 << 23)) + odd);
+    // Adding one half shifts a subnormal's bits into place, and rounds them.
+    const auto half = hn::Set(DF(), 0.5F);
+    const auto subnormal = hn::BitCast(di, size + half) - hn::BitCast(di, half);
+    const auto magnitude = hn::IfThenElse(bits < hn::Set(di, 113 << 23), subnormal, normal);
+    const auto sign = hn::And(hn::ShiftRight<16>(hn::BitCast(di, v)), hn::Set(di, ~0x7FFF));
+    hn::StoreU(hn::DemoteTo(hn::Rebind<T, DF>(), hn::Or(magnitude, sign)), hn::Rebind<T, DF>(), to);
+  }
+};
+
+template <class Integer>
+struct StoreInteger {
+  using T = Integer;
+  static HWY_INLINE void store(hn::Vec<DF> v, T* to) {
+    const auto bounded = hn::Min(hn::Max(v, hn::Set(DF(), -256.0F)), hn::Set(DF(), 256.0F));
+    hn::StoreU(hn::DemoteTo(hn::Rebind<T, DF>(), hn::NearestInt(bounded)), hn::Rebind<T, DF>(), to);
+  }
+};
+
+/// Stores `count` values, which `make(i)` gives a vector at a time, and not a byte more.
+template <class Store, class Make>
+HWY_INLINE void store_run(size_t count, uint8_t* into, const Make& make) {
+  using T = typename Store::T;
+  auto* to = reinterpret_cast<T*>(into);
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) Store::store(make(i), to + i);
+  if (i == count) return;
+  HWY_ALIGN T tail[kLanes];
+  Store::store(make(i), tail);
+  std::memcpy(to + i, tail, (count - i) * sizeof(T));
+}
+
+struct MapPixels {
+  const uint8_t* pixels;
+  const float *mean, *gain, *bias;
+
+  HWY_INLINE hn::Vec<DF> operator()(size_t i) const {
+    const auto x = hn::ConvertTo(DF(), hn::PromoteTo(DI(), hn::LoadU(DU8(), pixels + i)));
+    return (x - hn::LoadU(DF(), mean + i)) * hn::LoadU(DF(), gain + i) + hn::LoadU(DF(), bias + i);
+  }
+};
+
+struct LoadValues {
+  const float* values;
+  size_t count;
+
+  HWY_INLINE hn::Vec<DF> operator()(size_t i) const {
+    HWY_ALIGN float padded[kLanes] = {};
+    std::memcpy(padded, values + i, std::min(kLanes, count - i) * sizeof(float));
+    return hn::Load(DF(), padded);
+  }
+};
+
+template <class Make>
+HWY_INLINE void store_as(DType dtype, size_t count, uint8_t* into, const Make& make) {
+  if (dtype == kFloat32) return store_run<StoreFloat32>(count, into, make);
+  if (dtype == kFloat16) return store_run<StoreFloat16>(count, into, make);
+  if (dtype == kBFloat16) return store_run<StoreBFloat16>(count, into, make);
+  if (dtype == kInt8) return store_run<StoreInteger<int8_t>>(count, into, make);
+  store_run<StoreInteger<uint8_t>>(count, into, make);
+}
+
+/// Rearranges one row into `out`: mirrored or not, and as planes of `width` or still interleaved.
+/// The vectors at a row's end overlap the ones before, so that planes don't spill into each other.
+template <int kChannels>
+void arrange_row(const uint8_t* in, size_t width, bool mirror, bool planar, uint8_t* out) {
+  size_t x = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::Full128<uint8_t> d;
+  HWY_ALIGN static constexpr uint8_t kBackwards[] = {15, 14, 13, 12, 11, 10, 9, 8,
+                                                     7,  6,  5,  4,  3,  2,  1, 0};
+  const auto order = mirror ? hn::Load(d, kBackwards) : hn::Iota(d, 0);
+  for (; width >= 16 && x < width; x += 16) {
+    const size_t from = std::min(x, width - 16), to = mirror ? width - 16 - from : from;
+    hn::Vec<decltype(d)> v[4];
+    if constexpr (kChannels == 1) v[0] = hn::LoadU(d, in + from);
+    if constexpr (kChannels == 3) hn::LoadInterleaved3(d, in + 3 * from, v[0], v[1], v[2]);
+    if constexpr (kChannels == 4) hn::LoadInterleaved4(d, in + 4 * from, v[0], v[1], v[2], v[3]);
+    for (int c = 0; c < kChannels; ++c) v[c] = hn::TableLookupBytes(v[c], order);
+    if (planar || kChannels == 1) {
+      for (int c = 0; c < kChannels; ++c) hn::StoreU(v[c], d, out + c * width + to);
+    } else if constexpr (kChannels == 3) {
+      hn::StoreInterleaved3(v[0], v[1], v[2], d, out + 3 * to);
+    } else if constexpr (kChannels == 4) {
+      hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, out + 4 * to);
+    }
+  }
+#endif
+  for (; x < width; ++x) {
+    const size_t to = mirror ? width - 1 - x : x;
+    for (size_t c = 0; c < kChannels; ++c) {
+      out[planar ? c * width + to : to * kChannels + c] = in[x * kChannels + c];
+    }
+  }
+}
+
+/// Row `y` of a mean image, arranged as `arrange_row` arranges the pixels.
+void arrange_means(const OutputFormat& format, const View& image, int y, bool mirror, float* out) {
+  const size_t width = image.width, channels = image.channels;
+  for (size_t c = 0; c < channels; ++c) {
+    for (size_t x = 0; x < width; ++x) {
+      const size_t to = mirror ? width - 1 - x : x;
+      if (format.channels_last) {
+        out[to * channels + c] = format.mean_image[(y * width + x) * channels + c];
+      } else {
+        out[c * width + to] = format.mean_image[(c * image.height + y) * width + x];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void write_output(const View& image, bool mirror, const ValueMap& values,
+                  const OutputFormat& format, uint8_t* into, Scratch& scratch) {
+  const size_t width = image.width, channels = image.channels, count = image.row_bytes();
+  const bool planar = !format.channels_last;
+  const size_t padded = count + 16;
+  auto* mean = scratch.reserve<float>(4 * padded);
+  float *gain = mean + padded, *bias = gain + padded;
+  auto* arranged = reinterpret_cast<uint8_t*>(bias + padded);
+  std::fill_n(mean, 3 * padded, 0.0F);
+  for (size_t c = 0; c < channels; ++c) {
+    for (size_t x = 0; x < width; ++x) {
+      const size_t i = planar ? c * width + x : x * channels + c;
+      mean[i] = values.mean[c];
+      gain[i] = values.gain[c];
+      bias[i] = values.bias[c];
+    }
+  }
+
+  const auto arrange = channels == 3   ? arrange_row<3>
+                       : channels == 1 ? arrange_row<1>
+                                       : arrange_row<4>;
+  const size_t runs = planar ? channels : 1, run = count / runs;
+  const size_t run_bytes = run * format.dtype.size;
+  constexpr size_t kCacheLine = 64, kLargeImage = 100 << 10;
+  const bool stream = format.dtype == kFloat32 && run_bytes % kCacheLine == 0 &&
+                      reinterpret_cast<uintptr_t>(into) % kCacheLine == 0 &&
+                      runs * run_bytes * image.height >= kLargeImage;
+  for (int y = 0; y < image.height; ++y) {
+    const uint8_t* pixels = image.row(y);
+    if (mirror || runs > 1) {
+      arrange(pixels, width, mirror, planar, arranged);
+      pixels = arranged;
+    }
+    if (!format.mean_image.empty()) arrange_means(format, image, y, mirror, mean);
+    for (size_t r = 0; r < runs; ++r) {
+      uint8_t* to = into + (r * image.height + y) * run_bytes;
+      const size_t i = r * run;
+      const MapPixels map{pixels + i, mean + i, gain + i, bias + i};
+      if (stream) {
+        store_run<StreamFloat32>(run, to, map);
+      } else if (format.dtype == kUInt8) {
+        std::memcpy(to, pixels + i, run);
+      } else {
+        store_as(format.dtype, run, to, map);
+      }
+    }
+  }
+  if (stream) hwy::FlushStream();
+}
+
+void write_values(const float* values, size_t count, DType dtype, uint8_t* into) {
+  store_as(dtype, count, into, LoadValues{values, count});
+}
+
+}  // namespace safeio::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace safeio {
+
+HWY_EXPORT(write_output);
+HWY_EXPORT(write_values);
+
+void write_output(const View& image, bool mirror, const ValueMap& values,
+                  const OutputFormat& format, uint8_t* into, Scratch& scratch) {
+  HWY_DYNAMIC_DISPATCH(write_output)(image, mirror, values, format, into, scratch);
+}
+
+void write_values(const float* values, size_t count, DType dtype, uint8_t* into) {
+  HWY_DYNAMIC_DISPATCH(write_values)(values, count, dtype, into);
+}
+
+}  // namespace safeio
+#endif

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/dtype.h"
+#include "image/view.h"
+
+namespace safeio {
+
+/// Turns a pixel x of each channel into (x - mean) * gain + bias, in float32 and unfused.
+struct ValueMap {
+  std::array<float, 4> mean{0, 0, 0, 0};
+  std::array<float, 4> gain{1, 1, 1, 1};
+  std::array<float, 4> bias{0, 0, 0, 0};
+};
+
+/// How images are laid down in a batch.
+struct OutputFormat {
+  /// uint8 takes pixels as they are. int8 (rounded, saturated), float32, float16 and bfloat16
+  /// take them through the value map.
+  DType dtype = kUInt8;
+  bool channels_last = false;
+  ValueMap values;
+  /// If not empty, a mean for each output element, in the output's layout, in place of
+  /// `values.mean`. It applies before mirroring.
+  std::vector<float> mean_image;
+};
+
+/// Mirrors, maps, converts and transposes `image` into `into`, in one pass over both.
+void write_output(const View& image, bool mirror, const ValueMap& values,
+                  const OutputFormat& format, uint8_t* into, Scratch& scratch);
+
+/// Converts `count` finished values to `dtype` as `write_output` does.
+void write_values(const float* values, size_t count, DType dtype, uint8_t* into);
+
+}  // namespace safeio

@@ -1,0 +1,73 @@
+#include "image/pad.h"
+
+namespace safeio {
+namespace {
+
+/// The source pixel that stands at `place`, which may lie outside [0, length).
+int fold(int place, int length, PadMode mode) {
+  if (mode == PadMode::Edge || length == 1) return std::clamp(place, 0, length - 1);
+  const int repeated = mode == PadMode::Symmetric ? 1 : 0;
+  const int period = 2 * (length - 1 + repeated);
+  const int phase = (place % period + period) % period;
+  return phase < length ? phase : period - repeated - phase;
+}
+
+class PadOp final : public Op {
+ public:
+  explicit PadOp(const Padding& padding) : padding_(padding) {}
+
+  [[nodiscard]] Rect needs(Rect window) const override {
+    if (padding_.mode != PadMode::Constant) return Rect::whole(input);
+    // At least one pixel, so that a damaged image is noticed even if the window is all border.
+    const int x = std::clamp(window.x - padding_.left, 0, input.width - 1);
+    const int y = std::clamp(window.y - padding_.top, 0, input.height - 1);
+    return {x, y, std::clamp(window.right() - padding_.left, x + 1, input.width) - x,
+            std::clamp(window.bottom() - padding_.top, y + 1, input.height) - y};
+  }
+
+  View run(const View& in, Rect window, Workspace& workspace) const override {
+    const View out = workspace.image(window.size(), in.channels);
+    const Rect held = needs(window);
+    const ptrdiff_t channels = in.channels;
+    // `in` starts at (left, top) of `out`, and fills the columns from `begin` to `end`.
+    const int left = held.x + padding_.left - window.x, top = held.y + padding_.top - window.y;
+    const int begin = std::clamp(left, 0, out.width),
+              end = std::clamp(left + in.width, 0, out.width);
+    const bool constant = padding_.mode == PadMode::Constant;
+    uint8_t* border = workspace.temporary[0].reserve(out.row_bytes());
+    for (int x = 0; x < out.width; ++x) std::memcpy(border + x * channels, padding_.fill.data(), 4);
+
+    for (int y = 0; y < out.height; ++y) {
+      uint8_t* to = out.row(y);
+      if (constant) std::memcpy(to, border, out.row_bytes());
+      if (constant && (y < top || y >= top + in.height)) continue;
+      const uint8_t* from = in.row(constant ? y - top : fold(y - top, in.height, padding_.mode));
+      if (begin < end) {
+        std::memcpy(to + begin * channels, from + (begin - left) * channels,
+                    (end - begin) * channels);
+      }
+      if (constant) continue;
+      for (const auto& [first, last] : {std::pair{0, begin}, std::pair{end, out.width}}) {
+        for (int x = first; x < last; ++x) {
+          std::copy_n(from + fold(x - left, in.width, padding_.mode) * channels, channels,
+                      to + x * channels);
+        }
+      }
+    }
+    return out;
+  }
+
+ private:
+  Padding padding_;
+};
+
+}  // namespace
+
+void pad(Plan& plan, const Padding& padding) {
+  const Size size = plan.size();
+  const Size padded = plan.checked_size(0.0 + padding.left + size.width + padding.right,
+                                        0.0 + padding.top + size.height + padding.bottom);
+  if (padded != size) plan.add<PadOp>(padded, padding);
+}
+
+}  // namespace safeio

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "image/plan.h"
+
+namespace safeio {
+
+enum class PadMode {
+  Constant,
+  Edge,      ///< aaa|abc
+  Reflect,   ///< dcb|abcd
+  Symmetric  ///< cba|abc
+};
+
+struct Padding {
+  int left = 0, top = 0, right = 0, bottom = 0;  ///< Not negative.
+  PadMode mode = PadMode::Constant;
+  std::array<uint8_t, 4> fill{};
+};
+
+/// Appends a border, unless it is empty.
+void pad(Plan& plan, const Padding& padding);
+
+}  // namespace safeio

@@ -1,0 +1,206 @@
+#include "sources/recordio/record_source.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "sources/recordio/framing.h"
+#include "sources/recordio/image_record.h"
+#include "sources/recordio/index_file.h"
+#include "sources/recordio/scan.h"
+
+namespace safeio::recordio {
+
+class RecordSource::RecordReader final : public Reader {
+ public:
+  RecordReader(const RecordSource& source, bool images) : source_(source), images_(images) {}
+
+  void read(int64_t position, Sample& sample) override {
+    const ImageRecord record = fetch(position, sample.notices);
+    sample.id = record.id;
+    sample.values[0].bytes = images_ ? record.image : Bytes{};
+    labels_.resize(label_count(position, record));
+    for (size_t i = 0; i < labels_.size(); ++i) labels_[i] = record.label(i);
+    store_labels(labels_, source_.fields()[1], sample.values[1], label_scratch_);
+  }
+
+  void will_need(int64_t position) override {
+    const Entry& entry = source_.entries_[position];
+    file_of(entry).will_need(entry.offset, entry.size);
+  }
+
+  [[nodiscard]] size_t label_count(int64_t position, const ImageRecord& record) const {
+    const bool single = source_.class_is_first_label_[source_.entries_[position].file];
+    return single ? 1 : record.label_count();
+  }
+
+  ImageRecord fetch(int64_t position, std::vector<Notice>& notices) {
+    const Entry& entry = source_.entries_[position];
+    const File& file = file_of(entry);
+    if (!images_ && !entry.overrun) {
+      if (const std::optional<ImageRecord> record = fetch_header(file, entry)) return *record;
+    }
+    Record record;
+    try {
+      record = read_record(file, entry.offset, entry.size, source_.limits(), scratch_);
+    } catch (const Error&) {
+      source_.files_.check_unchanged(entry.file, file);
+      throw;
+    }
+    source_.files_.check_unchanged(entry.file, file);
+    const uint64_t next = entry.offset + entry.size;
+    if (entry.overrun || (record.end > next && next < file.size())) {
+      throw Error(ErrorKind::Format, "the file is damaged: this record runs into the next one");
+    }
+    if (record.end < next && images_) {
+      notices.push_back({"gap", cat("bytes ", with_commas(record.end), " to ", with_commas(next),
+                                    " of ", file.path(), " are in no record that its index lists;",
+                                    " run `safeio check` on it")});
+    }
+    return ImageRecord(record.payload);
+  }
+
+ private:
+  /// The header and labels alone, if the record is in one piece and they are short.
+  std::optional<ImageRecord> fetch_header(const File& file, const Entry& entry) {
+    const size_t count = std::min<size_t>(entry.size, head_.size());
+    if (count < kFrameBytes + ImageRecord::kHeaderBytes) return std::nullopt;
+    if (entry.offset + entry.size > file.size()) return std::nullopt;
+    file.read(entry.offset, head_.data(), count);
+    const uint64_t length = load<uint32_t>(&head_[4]), labels = load<uint32_t>(&head_[8]);
+    const uint64_t needed = ImageRecord::kHeaderBytes + 4 * labels;
+    if (load<uint32_t>(head_.data()) != kMagic ||
+        kFrameBytes + (length + 3) / 4 * 4 != entry.size ||
+        needed > std::min<uint64_t>(length, count - kFrameBytes)) {
+      return std::nullopt;
+    }
+    return ImageRecord({&head_[kFrameBytes], needed});
+  }
+
+  const File& file_of(const Entry& entry) {
+    if (!file_ || file_number_ != entry.file) {
+      file_ = source_.files_.open(entry.file);
+      file_number_ = entry.file;
+    }
+    return *file_;
+  }
+
+  const RecordSource& source_;
+  bool images_;
+  std::shared_ptr<const File> file_;
+  size_t file_number_ = 0;
+  Scratch scratch_, label_scratch_;
+  std::vector<double> labels_;
+  std::array<uint8_t, 256> head_{};
+};
+
+RecordSource::RecordSource(const std::vector<RecordFile>& files, const LabelOptions& labels,
+                           const Limits& limits)
+    : Source(limits) {
+  for (const RecordFile& file : files) add_file(file);
+
+  RecordReader reader(*this, false);
+  std::vector<Notice> unused;
+  size_t fewest = SIZE_MAX, most = 0;
+  for (const size_t place : sample_places(entries_.size())) {
+    try {
+      const auto position = static_cast<int64_t>(place);
+      const size_t count = reader.label_count(position, reader.fetch(position, unused));
+      fewest = std::min(fewest, count);
+      most = std::max(most, count);
+    } catch (const Error& error) {
+      if (!error.skippable()) throw;  // Local damage raises when it is read.
+    }
+  }
+  if (most == 0) fewest = most = 1;
+  fields_ = {{"data", kUInt8, {Field::kVarying}, true}, label_field(labels, fewest, most)};
+}
+
+void RecordSource::add_file(const RecordFile& file) {
+  const auto number = static_cast<uint32_t>(files_.add(file.path));
+  const std::shared_ptr<const File> records = files_.open(number);
+  const size_t first = entries_.size();
+  const auto add = [&](uint64_t offset, uint64_t size, bool overrun) {
+    const auto held = static_cast<uint32_t>(std::min<uint64_t>(size, UINT32_MAX));
+    entries_.push_back({offset, held, number, overrun});
+  };
+  if (file.index) {
+    std::deque<uint64_t> offsets = read_index(*file.index, *records, limits());
+    while (!offsets.empty()) {
+      const uint64_t offset = offsets.front();
+      offsets.pop_front();
+      const uint64_t next = offsets.empty() ? std::max(offset, records->size()) : offsets.front();
+      add(offset, next - offset, false);
+    }
+  } else {
+    scan(*records, [&](const Span& span) { add(span.offset, span.size, !span.intact); });
+  }
+  class_is_first_label_.push_back(set_aside_metadata(first, *records));
+}
+
+// InsightFace's metadata records have two labels and no image. The one with id 0 marks the layout:
+// its labels are the range of keys that follows the images' keys.
+bool RecordSource::set_aside_metadata(size_t first_entry, const File& file) {
+  constexpr size_t kPayloadBytes = ImageRecord::kHeaderBytes + 2 * sizeof(float);
+  FileWindow window(file);
+  const auto as_metadata = [&](const Entry& entry) -> std::optional<ImageRecord> {
+    if (entry.size != kFrameBytes + kPayloadBytes) return std::nullopt;
+    const Bytes bytes = window.at(entry.offset, entry.size);
+    if (bytes.size() < entry.size || load<uint32_t>(bytes.data()) != kMagic ||
+        load<uint32_t>(&bytes[4]) != kPayloadBytes || load<uint32_t>(&bytes[8]) != 2) {
+      return std::nullopt;
+    }
+    return ImageRecord(bytes.subspan(kFrameBytes, kPayloadBytes));
+  };
+  const auto begin = entries_.begin() + static_cast<ptrdiff_t>(first_entry);
+  const bool insightface = std::any_of(begin, entries_.end(), [&](const Entry& entry) {
+    const std::optional<ImageRecord> record = as_metadata(entry);
+    if (!record || record->id != 0) return false;
+    const float from = record->label(0), to = record->label(1);
+    const auto count = static_cast<float>(entries_.end() - begin);
+    return from == std::trunc(from) && to == std::trunc(to) && to >= from && 2 * to >= count;
+  });
+  if (!insightface) return false;
+  const auto is_metadata = [&](const Entry& entry) {
+    if (!as_metadata(entry)) return false;
+    metadata_.push_back(entry);
+    return true;
+  };
+  entries_.erase(std::remove_if(begin, entries_.end(), is_metadata), entries_.end());
+  return true;
+}
+
+std::unique_ptr<Reader> RecordSource::reader() const {
+  return std::make_unique<RecordReader>(*this, true);
+}
+
+std::unique_ptr<Reader> RecordSource::label_reader() const {
+  return std::make_unique<RecordReader>(*this, false);
+}
+
+Location RecordSource::locate(int64_t position) const {
+  const Entry& entry = entries_[position];
+  Location where{.path = files_.path(entry.file), .record = position, .offset = entry.offset};
+  std::array<uint8_t, kFrameBytes + ImageRecord::kHeaderBytes> head{};
+  try {
+    files_.open(entry.file)->read(entry.offset, head.data(), head.size());
+  } catch (const Error&) {
+    return where;
+  }
+  const uint32_t length = load<uint32_t>(&head[4]) & 0x1FFFFFFF;
+  if (load<uint32_t>(head.data()) == kMagic && length >= ImageRecord::kHeaderBytes) {
+    where.key = load<int64_t>(&head[kFrameBytes + 8]);
+  }
+  return where;
+}
+
+std::vector<Location> RecordSource::metadata() const {
+  std::vector<Location> places;
+  places.reserve(metadata_.size());
+  for (const Entry& entry : metadata_) {
+    places.push_back({.path = files_.path(entry.file), .offset = entry.offset});
+  }
+  return places;
+}
+
+}  // namespace safeio::recordio

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/dtype.h"
+#include "base/limits.h"
+#include "errors/error.h"
+
+namespace safeio {
+
+/// One named part of every sample.
+struct Field {
+  /// As the first entry of `shape`: that axis has a different length in each sample.
+  static constexpr int64_t kVarying = -1;
+
+  std::string name;
+  DType dtype;
+  std::vector<int64_t> shape;
+  bool encoded_image = false;  ///< Bytes of varying length that hold an image file.
+
+  [[nodiscard]] bool varies() const { return !shape.empty() && shape[0] == kVarying; }
+
+  /// The bytes of a sample or, if the field varies, of one step along its first axis.
+  [[nodiscard]] size_t unit_bytes() const {
+    size_t bytes = dtype.size;
+    for (const int64_t side : shape) bytes *= side == kVarying ? 1 : static_cast<size_t>(side);
+    return bytes;
+  }
+};
+
+/// One field of the sample being read.
+struct Value {
+  /// Set by the caller for a field of fixed shape: the reader writes `unit_bytes()` bytes here.
+  /// It is usually the sample's place in the batch, and is aligned for the field's type.
+  uint8_t* into = nullptr;
+  /// Set by the reader for a field that varies: whole units, valid until its next `read`.
+  Bytes bytes;
+};
+
+struct Sample {
+  std::vector<Value> values;    ///< One for each field.
+  int64_t id = 0;               ///< Starts as the position; readers put a numeric key here.
+  std::vector<Notice> notices;  ///< Readers may append.
+};
+
+/// One thread's access to a source, with that thread's buffers. It must not outlive the source.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Fills `sample`, or throws an Error; callers add the source's `locate(position)` to it.
+  virtual void read(int64_t position, Sample& sample) = 0;
+
+  /// An optional short cut for sources whose fields all have fixed shapes: reads all `positions`
+  /// into consecutive rows from each value's `into`. If it returns false or throws a skippable
+  /// error, the caller reads them one by one.
+  virtual bool read_many(std::span<const int64_t> /*positions*/, Sample& /*first*/) {
+    return false;
+  }
+
+  /// Starts fetching a sample from slow storage, without waiting for it.
+  virtual void will_need(int64_t /*position*/) {}
+};
+
+/// Random access to samples. Every member is safe to call from any thread, and after a fork.
+class Source {
+ public:
+  explicit Source(const Limits& limits) : limits_(limits) {}
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual int64_t size() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Reader> reader() const = 0;
+
+  /// Where a sample is stored. It may read the disk, but throws no Error.
+  [[nodiscard]] virtual Location locate(int64_t position) const = 0;
+
+  [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
+  /// What was noticed on opening.
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+
+ protected:
+  std::vector<Field> fields_;
+  std::vector<Notice> notices_;
+
+ private:
+  Limits limits_;
+};
+
+}  // namespace safeio

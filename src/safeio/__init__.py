@@ -1,0 +1,47 @@
+"""A fast CPU training-data loader that never dies without saying why."""
+
+from safeio import errors, transforms
+from safeio._batch import Batch, Sample
+from safeio._limits import Limits
+from safeio._loader import Loader
+from safeio._records import RecordSource
+from safeio._source import Source
+from safeio._version import __version__
+from safeio.errors import (
+    ConfigError,
+    DataError,
+    DataWarning,
+    DecodeError,
+    FormatError,
+    HDF5Error,
+    LimitError,
+    MissingFileError,
+    OpenCVError,
+    SafeIOError,
+    SchemaError,
+    StorageError,
+)
+
+__all__ = [
+    "Batch",
+    "ConfigError",
+    "DataError",
+    "DataWarning",
+    "DecodeError",
+    "FormatError",
+    "HDF5Error",
+    "LimitError",
+    "Limits",
+    "Loader",
+    "MissingFileError",
+    "OpenCVError",
+    "RecordSource",
+    "SafeIOError",
+    "Sample",
+    "SchemaError",
+    "Source",
+    "StorageError",
+    "__version__",
+    "errors",
+    "transforms",
+]

@@ -1,0 +1,181 @@
+"""The native engine as every front end sees it: give it an order, and get batches."""
+
+from __future__ import annotations
+
+import atexit
+import dataclasses
+import time
+import weakref
+from collections.abc import Iterator
+
+from safeio import _core
+from safeio._arguments import whole_number
+from safeio._bad_records import BadRecords, OnError
+from safeio._batch import Batch
+from safeio._cpus import default_threads
+from safeio._order import Order
+from safeio._recipe import Recipe
+from safeio._source import Source
+from safeio.errors import DataError
+
+_live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_live_streams() -> None:
+    """Workers must be joined before the native libraries shut down."""
+    for stream in list(_live_streams):
+        stream.close()
+
+
+@dataclasses.dataclass
+class Stats:
+    """Totals since a loader was made. The workers' seconds are summed over their threads.
+
+    Attributes:
+        batches, samples: What was delivered, filler rows left out.
+        wait_seconds: How long the consumer waited for batches. Near zero, the loader keeps up.
+        read_seconds, decode_seconds, transform_seconds, write_seconds: The workers' time.
+        seek_bytes, cache_bytes: The memory now held by entry points and by cached images.
+    """
+
+    batches: int = 0
+    samples: int = 0
+    wait_seconds: float = 0
+    read_seconds: float = 0
+    decode_seconds: float = 0
+    transform_seconds: float = 0
+    write_seconds: float = 0
+    seek_bytes: int = 0
+    cache_bytes: int = 0
+
+
+class Engine:
+    """A source, a recipe and a policy for bad records. No thread starts until `run`."""
+
+    def __init__(
+        self,
+        source: Source,
+        recipe: Recipe | None,
+        *,
+        batch_size: int,
+        threads: int | None = None,
+        prefetch: int | None = None,
+        on_error: OnError = "raise",
+        max_errors: float | None = None,
+    ) -> None:
+        self.source = source
+        self.recipe = recipe
+        self.batch_size = whole_number("batch_size", batch_size, 1, 2**31 - 1)
+        self.threads = (
+            default_threads() if threads is None else whole_number("threads", threads, 1, 4096)
+        )
+        if prefetch is None:
+            prefetch = max(4, -(-2 * self.threads // self.batch_size))
+        self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
+        self.bad_records = BadRecords(on_error, max_errors, len(source))
+        self.pipeline = _core.Pipeline(
+            source._native, recipe.native() if recipe else None, self.batch_size, self.prefetch
+        )
+        self._stats = Stats()
+        self._streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
+
+    def run(self, order: Order, first_batch: int = 0) -> BatchStream:
+        stream = BatchStream(self, order, first_batch)
+        self._streams.add(stream)
+        _live_streams.add(stream)
+        return stream
+
+    @property
+    def errors(self) -> list[DataError]:
+        return list(self.bad_records.skipped.values())
+
+    @property
+    def stats(self) -> Stats:
+        seek, cache = self.pipeline.remembered_bytes
+        return dataclasses.replace(self._stats, seek_bytes=seek, cache_bytes=cache)
+
+    def close(self) -> None:
+        for stream in list(self._streams):
+            stream.close()
+
+
+class BatchStream(Iterator[Batch]):
+    """The NumPy batches of one order, for one consumer. It stays usable after any exception.
+
+    Attributes:
+        delivered: The number of the next batch.
+    """
+
+    def __init__(self, engine: Engine, order: Order, first_batch: int) -> None:
+        self._engine = engine
+        self._order = order
+        self.delivered = first_batch
+        self._closed = False
+        self._run: _core.Run | None = self._start()
+        self._held: tuple[Batch, list[DataError], list[tuple[str, str]]] | None = None
+
+    def __next__(self) -> Batch:
+        if self._closed or self.delivered >= self._order.batches:
+            raise StopIteration
+        if self._held is None:
+            self._held = self._fetch()
+        batch, errors, notices = self._held
+        if errors:
+            self._engine.bad_records.settle(errors)
+        if notices:
+            self._engine.source._notices.give(notices)
+        self._held = None
+        self.delivered += 1
+        stats = self._engine._stats
+        stats.batches += 1
+        stats.samples += len(batch.index) - batch.pad
+        if self.delivered == self._order.batches:
+            self.close()
+        return batch
+
+    def close(self) -> None:
+        """End the workers and drop what they made."""
+        self._closed = True
+        self._held = None
+        self._stop()
+
+    def _stop(self) -> None:
+        run, self._run = self._run, None
+        if run is not None:
+            run.stop()
+
+    def _start(self) -> _core.Run:
+        engine = self._engine
+        return _core.Run(
+            engine.pipeline, **vars(self._order), first_batch=self.delivered, threads=engine.threads
+        )
+
+    def _fetch(self) -> tuple[Batch, list[DataError], list[tuple[str, str]]]:
+        # A batch is a function of the order, so a new run can take over after a fork or a failure.
+        if self._run is None or self._run.inherited:
+            self._run = self._start()
+        run, source, stats = self._run, self._engine.source, self._engine._stats
+        started = time.perf_counter()
+        try:
+            arrays, all_lengths, index, ids, pad, errors, notices = run.next()
+            stats.wait_seconds += time.perf_counter() - started
+            read, decode, transform, write = run.take_stats()
+            stats.read_seconds += read * 1e-9
+            stats.decode_seconds += decode * 1e-9
+            stats.transform_seconds += transform * 1e-9
+            stats.write_seconds += write * 1e-9
+
+            names = source._names
+            values = dict(zip(names, arrays, strict=True))
+            lengths = {n: v for n, v in zip(names, all_lengths, strict=True) if v is not None}
+            source._finish_batch(values, lengths)
+            return Batch(values, index, source._keys(index, ids), pad, lengths), errors, notices
+        except BaseException as failure:
+            if self._closed and isinstance(failure, Exception):
+                raise StopIteration from None
+            # Dropping the run joins its workers, so Ctrl-C waits for one sample at most.
+            self._stop()
+            if isinstance(failure, DataError):  # No sample is good, so there is nothing to lose.
+                self.close()
+            raise

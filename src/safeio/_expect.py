@@ -1,0 +1,54 @@
+"""Checks on opening that the data has what the model needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from safeio._arguments import did_you_mean, whole_number
+from safeio._source import Shape
+from safeio.errors import ConfigError, SchemaError
+
+Expectation = Mapping[str, Sequence[int | None] | int | None]
+
+
+def check_expected(expect: Expectation, shapes: Mapping[str, Shape], path: str | None) -> None:
+    """Raise a `SchemaError` for every field in `expect` that `shapes` lacks or contradicts."""
+    if not isinstance(expect, Mapping):
+        raise ConfigError(f"expect must map field names to sample shapes, not {expect!r}")
+    causes, names, hints = [], [], []
+    for name, given in expect.items():
+        wanted = _as_shape(name, given)
+        need = f"the model needs {name!r}" + (
+            "" if wanted is None else f" of shape {_show(wanted)}"
+        )
+        if name not in shapes:
+            has = ", ".join(f"{other!r} {_show(shape)}" for other, shape in shapes.items())
+            causes.append(f"{need}, but the data has only {has}")
+            hints.append(did_you_mean(name, set(shapes) - set(expect)))
+        elif wanted is not None and not _fits(wanted, shapes[name]):
+            causes.append(f"{need}, but the data has {name!r} of shape {_show(shapes[name])}")
+            hints.append("shapes are those of one sample, and None stands for any size")
+        else:
+            continue
+        names.append(name)
+    if causes:
+        raise SchemaError("\n".join(causes), path=path, dataset=names[0], hint=hints[0])
+
+
+def _as_shape(name: str, given: Sequence[int | None] | int | None) -> Shape | None:
+    if given is None:
+        return None
+    sides = given if isinstance(given, Sequence) else [given]
+    return tuple(
+        None if s is None else whole_number(f"a size in expect[{name!r}]", s) for s in sides
+    )
+
+
+def _fits(wanted: Shape, actual: Shape) -> bool:
+    return len(wanted) == len(actual) and all(
+        w in (None, a) for w, a in zip(wanted, actual, strict=True)
+    )
+
+
+def _show(shape: Shape) -> str:
+    return str(shape).replace("None", "any")

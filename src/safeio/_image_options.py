@@ -1,0 +1,52 @@
+"""Turns a loader's image keywords into a recipe."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from safeio._arguments import dtype_name, flag, one_of, whole_number
+from safeio._recipe import Recipe
+from safeio._source import Source
+from safeio.errors import ConfigError
+from safeio.transforms._base import Transforms
+from safeio.transforms._compile import compile_transforms
+
+
+def make_recipe(
+    source: Source,
+    transforms: Transforms | None,
+    *,
+    channels: int,
+    exif: bool,
+    dtype: Any,
+    layout: str,
+    reduced_decode: bool,
+    cache: int | None,
+    seek_memory: int,
+) -> Recipe | None:
+    """None if the first field is to be delivered as it is stored."""
+    channels = one_of("channels", channels, (1, 3, 4))
+    channels_last = one_of("layout", layout, ("NCHW", "NHWC")) == "NHWC"
+    if dtype is not None:
+        dtype = dtype_name("dtype", dtype, ("uint8", "float32", "float16", "bfloat16"))
+    first = source._stored[0]
+    if cache and not first.encoded_image:
+        raise ConfigError(f"cache keeps decoded images, but {first.name!r} holds no encoded ones")
+    if cache and reduced_decode:
+        raise ConfigError("cache keeps images at full size, so it cannot go with reduced_decode")
+    if not first.encoded_image and not transforms and dtype in (None, first.dtype.name):
+        return None
+    return dataclasses.replace(
+        compile_transforms(transforms or (), channels=channels, dtype=dtype),
+        exif=flag("exif", exif),
+        channels_last=channels_last,
+        reduced_decode=flag("reduced_decode", reduced_decode),
+        cache=_byte_count("cache", 0 if cache is None else cache),
+        seek_memory=_byte_count("seek_memory", seek_memory),
+    )
+
+
+def _byte_count(name: str, value: Any) -> int:
+    whole_float = isinstance(value, float) and value.is_integer()  # As in 8e9.
+    return whole_number(f"{name}, a number of bytes,", int(value) if whole_float else value)

@@ -1,0 +1,83 @@
+"""Order is data: shuffling, sharding and samplers only produce an array of positions."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio.errors import ConfigError
+
+LastBatch = Literal["partial", "drop", "pad"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Order:
+    """One epoch, as the engine runs it. Batch b takes `positions` from b times the batch size on.
+
+    Attributes:
+        own_rows: Positions from here on count as `pad`.
+        batches: A batch that the positions don't reach holds filler.
+        full: Whether a short batch is filled up with repeats of its own rows.
+        seed, epoch, first_place: A row's random choices are a function of the seed, the epoch, and
+            `first_place` plus its place in `positions`.
+    """
+
+    positions: NDArray[np.int64]
+    own_rows: int
+    batches: int
+    full: bool
+    seed: int
+    epoch: int
+    first_place: int = 0
+
+
+def epoch_random(seed: int, epoch: int) -> np.random.RandomState:
+    """NumPy's legacy generator, whose stream is frozen, so that saved states keep their order."""
+    return np.random.RandomState([*divmod(seed, 2**32), *divmod(epoch, 2**32)])
+
+
+def shard_bounds(samples: int, rank: int, world_size: int) -> tuple[int, int]:
+    """The start and stop of a contiguous part. Parts differ by one sample at most."""
+    base, extra = divmod(samples, world_size)
+    start = rank * base + min(rank, extra)
+    return start, start + base + (rank < extra)
+
+
+def batch_count(samples: int, world_size: int, batch_size: int, last_batch: LastBatch) -> int:
+    """The same for every shard, so that ranks stay in step."""
+    if last_batch == "drop":
+        return samples // world_size // batch_size
+    return -(-samples // (world_size * batch_size))
+
+
+def shard_order(
+    everything: NDArray[np.int64],
+    shard: tuple[int, int],
+    batch_size: int,
+    last_batch: LastBatch,
+    seed: int,
+    epoch: int,
+) -> Order:
+    """One shard's part of an epoch that visits `everything`."""
+    batches = batch_count(len(everything), shard[1], batch_size, last_batch)
+    start, stop = shard_bounds(len(everything), *shard)
+    positions = everything[start : min(stop, start + batches * batch_size)]
+    return Order(positions, len(positions), batches, last_batch != "partial", seed, epoch, start)
+
+
+def sampled_positions(sampler: Iterable[int], promised: int) -> NDArray[np.int64]:
+    positions = np.asarray(sampler if hasattr(sampler, "__array__") else list(sampler))
+    if positions.ndim != 1 or (positions.size > 0 and positions.dtype.kind not in "iu"):
+        raise ConfigError(
+            f"sampler must give whole-number positions, not {positions.dtype} of shape {positions.shape}",
+            hint="pass the sampler itself, not a BatchSampler or a mask",
+        )
+    if len(positions) != promised:
+        raise ConfigError(
+            f"sampler gave {len(positions):,} positions, but its len() is {promised:,}"
+        )
+    return positions.astype(np.int64)

@@ -1,0 +1,144 @@
+"""Image records in RecordIO files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio import _core
+from safeio._arguments import Path, existing_path, one_of
+from safeio._labels import LabelWidth, label_options
+from safeio._limits import Limits, native_limits
+from safeio._source import Source
+from safeio.errors import ConfigError, DataError, FormatError, StorageError
+
+_MAGIC = b"\x0a\x23\xd7\xce"
+_SCAN_STEP = 65536  # Records between chances for Ctrl-C.
+
+LabelScan = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], list[DataError]]
+
+
+class RecordSource(Source):
+    """Images and labels in MXNet's RecordIO format. The fields are `data` and `label`.
+
+    Args:
+        path: A .rec file, a list of them, or a folder of them.
+        index: The .idx of each file. By default the one beside it is used if it is there. With
+            False, the files are scanned instead.
+        label_dtype: int32, int64, float32 or float64. By default a single label is int64, and
+            several are float32.
+        label_width: Labels a record, or "varying". By default it is told from the records.
+        limits: Ceilings on what the input may claim.
+    """
+
+    def __init__(
+        self,
+        path: Path | Sequence[Path],
+        index: Path | Sequence[Path | None] | Literal[False] | None = None,
+        *,
+        label_dtype: Any = None,
+        label_width: LabelWidth = None,
+        limits: Limits | None = None,
+    ) -> None:
+        files = [file for entry in _as_list(path) for file in _record_files(entry)]
+        if not files:
+            raise ConfigError("path is an empty list")
+        indexes = _index_files(files, index)
+        self._records = _core.recordio.RecordSource(
+            [
+                (os.fsencode(f), os.fsencode(i) if i else None)
+                for f, i in zip(files, indexes, strict=True)
+            ],
+            label_options(label_dtype, label_width),
+            native_limits(limits),
+        )
+        super().__init__(
+            self._records,
+            limits,
+            path=files,
+            index=False if index is False else indexes,
+            label_dtype=label_dtype,
+            label_width=label_width,
+        )
+
+    def labels(self, on_error: Literal["raise", "skip"] = "raise") -> NDArray[Any]:
+        """Every record's label, from the headers alone: of shape (N,), or (N, width).
+
+        Labels of varying length are padded with zeros. With `on_error="skip"`, a record whose
+        header cannot be read gets -1, so that positions still match.
+        """
+        one_of("on_error", on_error, ("raise", "skip"))
+        all_values, all_counts = [np.empty(0, self._stored[1].dtype)], [np.empty(0, np.int64)]
+        for values, counts, _, errors in self._scan_labels():
+            if errors and on_error == "raise":
+                raise errors[0]
+            all_values.append(values)
+            all_counts.append(counts)
+        values, counts = np.concatenate(all_values), np.concatenate(all_counts)
+        shape = self._stored[1].shape
+        table = np.zeros((len(self), max(counts.max(initial=1), *shape, 1)), values.dtype)
+        table[np.arange(table.shape[1]) < counts[:, None]] = values
+        table[counts == 0] = -1
+        return table if shape else table[:, 0]
+
+    def _scan_labels(self) -> Iterator[LabelScan]:
+        """For runs of records: their labels back to back, their counts, their ids, and errors."""
+        for start in range(0, len(self), _SCAN_STEP):
+            yield self._records.scan_labels(start, min(start + _SCAN_STEP, len(self)))
+
+
+def _as_list(value: Any) -> list[Any]:
+    single = isinstance(value, str | bytes) or not hasattr(value, "__iter__")
+    return [value] if single else list(value)
+
+
+def _record_files(path: Path) -> list[str]:
+    absolute = existing_path("path", path)
+    if not os.path.isdir(absolute):
+        return [absolute]
+    try:
+        names = sorted(name for name in os.listdir(absolute) if not name.startswith("."))
+        files = [f for name in names if _holds_records(f := os.path.join(absolute, name))]
+    except OSError as error:
+        cause = f"cannot read the folder: {error.strerror}"
+        raise StorageError(cause, path=error.filename, errno=error.errno) from None
+    if not files:
+        found = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "") or "nothing"
+        raise FormatError(
+            f"the folder has no RecordIO file; it holds {found}",
+            path=absolute,
+            hint="for a folder of images, use safeio.FolderSource",
+        )
+    return files
+
+
+def _holds_records(path: str) -> bool:
+    if path.lower().endswith(".rec"):
+        return not os.path.isdir(path)  # A damaged one must raise, not be passed over.
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == _MAGIC
+
+
+def _index_files(files: list[str], index: Any) -> list[str | None]:
+    if index is False:
+        return [None] * len(files)
+    given = [None] * len(files) if index is None else _as_list(index)
+    if len(given) != len(files):
+        raise ConfigError(f"index names {len(given)} files, but path has {len(files)}")
+    return [
+        _index_beside(file) if entry is None else existing_path("index", entry)
+        for file, entry in zip(files, given, strict=True)
+    ]
+
+
+def _index_beside(file: str) -> str | None:
+    stem, extension = os.path.splitext(file)
+    # The index beside "train.001" or "train.bak" is likely to be another file's.
+    candidates = [stem + ".idx"] if extension.lower() == ".rec" else []
+    return next((path for path in [*candidates, file + ".idx"] if os.path.isfile(path)), None)
