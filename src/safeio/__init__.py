@@ -1,6 +1,6 @@
 """A fast CPU training-data loader that never dies without saying why."""
 
-from safeio import errors, transforms
+from safeio import errors, recordio, transforms
 from safeio._batch import Batch, Sample
 from safeio._limits import Limits
 from safeio._loader import Loader
@@ -43,5 +43,6 @@ __all__ = [
     "StorageError",
     "__version__",
     "errors",
+    "recordio",
     "transforms",
 ]

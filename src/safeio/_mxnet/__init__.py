@@ -1,0 +1,1 @@
+"""The inside of `safeio.io`, `safeio.image` and `safeio.recordio`."""
