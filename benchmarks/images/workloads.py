@@ -62,6 +62,7 @@ _PEERS = (_MXNET, _DALI, _TORCH, Row("ffcv", "FFCV", "ffcv"))
 _ITER = Row("iter", "safeio ImageRecordIter", "safeio", iterator=True)
 _LOADER = Row("loader", "safeio Loader", "safeio")
 _ITERS = (_ITER, _first_epoch(_ITER))
+_LOADERS = (_LOADER, _first_epoch(_LOADER))
 _REDUCED = Row("reduced", "safeio Loader, reduced_decode", "safeio", reduced_decode=True)
 _TRAIN_EXTRAS = (
     Row("folder", "safeio Loader, FolderSource", "safeio", folder=True),
@@ -72,11 +73,11 @@ _TRAIN_EXTRAS = (
 )
 
 _ALL = (
-    Workload("train", "random resized crop, mirror", (*_ITERS, _LOADER, *_PEERS, *_TRAIN_EXTRAS)),
+    Workload("train", "random resized crop, mirror", (*_ITERS, *_LOADERS, *_PEERS, *_TRAIN_EXTRAS)),
     Workload(
         "val",
         "resize to 256, centre crop",
-        (*_ITERS, _LOADER, *_PEERS),
+        (*_ITERS, *_LOADERS, *_PEERS),
         crop="centre",
         random=False,
     ),
@@ -97,7 +98,7 @@ _ALL = (
     Workload(
         "12mp",
         "train on 12-megapixel photographs",
-        (_LOADER, _first_epoch(_LOADER), _REDUCED, _first_epoch(_REDUCED), *_PEERS),
+        (*_LOADERS, _REDUCED, _first_epoch(_REDUCED), *_PEERS),
         "12mp",
         batch=8,
     ),
