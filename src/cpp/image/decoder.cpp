@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "image/jpeg/library_decoder.h"
+#include "image/jpeg/seeking_decoder.h"
 #include "image/orientation.h"
 #include "io/sniff.h"
 
@@ -38,13 +39,17 @@ struct Decoder::State {
   Bytes file;
   jpeg::Frame frame;  ///< For other formats, only its header is set.
   Orientation orientation;
+  jpeg::SeekingDecoder seeking;
   Scratch pixels, spare;
 
   [[nodiscard]] bool is_jpeg() const { return frame.header.format == "JPEG"; }
 
-  View decode_stored(Rect rect, int channels, int reduction, SeekSlot /*seek*/) {
+  View decode_stored(Rect rect, int channels, int reduction, SeekSlot seek) {
     const ImageHeader& header = frame.header;
     if (is_jpeg()) {
+      const std::optional<View> fast =
+          seeking.decode(file, frame, rect, channels, reduction, seek.store, seek.position, pixels);
+      if (fast) return *fast;
       return jpeg::decode_with_library(file, frame, rect, channels, reduction, limits, pixels);
     }
     const View whole = make_image(pixels, header.size, channels);

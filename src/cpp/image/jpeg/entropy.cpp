@@ -1,0 +1,179 @@
+#include "image/jpeg/entropy.h"
+
+#include "image/kernels/targets.h"
+
+// There are no vectors here. Building it for each target lets it use that target's shifts (BMI2).
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "image/jpeg/entropy.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace safeio::jpeg::HWY_NAMESPACE {
+namespace {
+
+/// From a place in zigzag order to a place in a group. An end of block stores its zero in the last
+/// place, which is still zero then, so that the loop needs no test for it.
+constexpr auto kPlaces = [] {
+  std::array<uint8_t, 64 + Symbol::kEndOfBlock> places{};
+  for (size_t i = 0; i < places.size(); ++i) {
+    const size_t place = i < 64 ? kZigzag[i] : 63;
+    places[i] = static_cast<uint8_t>(place / 8 * kGroupRow + place % 8);
+  }
+  return places;
+}();
+
+/// The stream's next bits, at the top of a word. Refilling has no branch and leaves 56 or more.
+struct BitReader {
+  HWY_INLINE BitReader(const uint8_t* data, uint32_t bit) : next(data + bit / 8) {
+    refill();
+    drop(bit % 8);
+  }
+
+  HWY_INLINE void refill() {
+    bits |= __builtin_bswap64(load<uint64_t>(next)) >> held;
+    next += (63 - held) / 8;
+    held |= 56;
+  }
+
+  HWY_INLINE void drop(size_t count) {
+    bits <<= count;
+    held -= count;
+  }
+
+  [[nodiscard]] HWY_INLINE uint32_t position(const uint8_t* data) const {
+    return static_cast<uint32_t>(8 * (next - data) - held);
+  }
+
+  const uint8_t* next;
+  uint64_t bits = 0;
+  size_t held = 0;
+};
+
+/// Reads the symbols of blocks. The time goes into the chain from one symbol's length to the next
+/// one's lookup, so all else, refilling included, is kept off that chain.
+class BlockReader {
+ public:
+  HWY_INLINE BlockReader(const uint8_t* data, uint32_t bit) : in(data, bit) {}
+
+  /// Reads one block, and stores it if `kKeep`. False if the data cannot be a block.
+  template <bool kKeep>
+  HWY_INLINE bool read(const BlockSlot& slot, int16_t& dc, int16_t* block) {
+    if (!take<HuffmanTable::kDcLookupBits, true>(*slot.dc)) return false;
+    dc = static_cast<int16_t>(dc + values_[value_index_]);
+    if (kKeep) block[0] = dc;
+    const HuffmanTable& ac = *slot.ac;
+    size_t place = 0;
+    do {
+      if (!take<HuffmanTable::kAcLookupBits, false>(ac)) return false;
+      place += advance_;
+      if (kKeep) block[kPlaces[place]] = values_[value_index_];
+      if (place >= 63) break;
+      if (!take<HuffmanTable::kAcLookupBits, true>(ac)) return false;
+      place += advance_;
+      if (kKeep) block[kPlaces[place]] = values_[value_index_];
+    } while (place < 63);
+    // A coefficient past the last place is damage, though libjpeg says nothing. Zeros are harmless.
+    return place - 64 >= Symbol::kEndOfBlock - 64 || value_index_ == 1;
+  }
+
+  BitReader in;
+
+ private:
+  /// Takes one symbol. At most two are taken between refills, which leaves enough for a lookup.
+  template <int kLookupBits, bool kRefill>
+  HWY_INLINE bool take(const HuffmanTable& table) {
+    const Symbol* symbol = table.lookup() + (in.bits >> (64 - kLookupBits));
+    if (kRefill) in.refill();
+    if (HWY_LIKELY(symbol->length != 0)) {
+      consume(*symbol);
+      return true;
+    }
+    in.refill();
+    const Symbol found = table.search(in.bits);
+    if (found.length == 0) return false;
+    consume(found);
+    in.refill();
+    return true;
+  }
+
+  HWY_INLINE void consume(const Symbol& symbol) {
+    const size_t length = symbol.length;
+    advance_ = symbol.advance;
+    value_index_ = static_cast<uint16_t>((in.bits >> (-length & 63)) + symbol.offset);
+    in.drop(length);
+  }
+
+  const int16_t* values_ = coefficient_values();
+  size_t advance_ = 0, value_index_ = 0;
+};
+
+/// Goes through MCUs of one restart interval, which ends at the bit `end`.
+template <bool kKeep>
+HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t column, size_t stop,
+                                      uint32_t end) {
+  const uint8_t* data = scan.data->data();
+  BlockReader reader(data, cursor.point.bit);
+  std::array<int16_t, 3> dc{cursor.point.dc[0], cursor.point.dc[1], cursor.point.dc[2]};
+  const std::span<const BlockSlot> slots(scan.blocks.data(), scan.block_count);
+  for (; column < stop; ++column, ++cursor.mcu) {
+    for (const BlockSlot& slot : slots) {
+      int16_t& last = dc[slot.component];
+      const bool good =
+          kKeep && slot.row != nullptr
+              ? reader.read<true>(slot, last,
+                                  slot.row + block_offset(column * slot.across + slot.column))
+              : reader.read<false>(slot, last, nullptr);
+      if (HWY_UNLIKELY(!good)) {
+        return reader.in.position(data) + 16 > end ? ScanStatus::RanOut : ScanStatus::Corrupt;
+      }
+    }
+    if (HWY_UNLIKELY(reader.in.position(data) > end)) return ScanStatus::RanOut;
+  }
+  cursor.point = {reader.in.position(data), {dc[0], dc[1], dc[2]}};
+  return ScanStatus::Good;
+}
+
+}  // namespace
+
+ScanStatus walk(const Scan& scan, Cursor& cursor, int count, int column, bool keep) {
+  const std::vector<uint32_t>& ends = scan.data->interval_ends();
+  while (count > 0) {
+    size_t interval = 0;
+    int run = count;
+    if (scan.restart_interval != 0) {
+      interval = static_cast<size_t>(cursor.mcu / scan.restart_interval);
+      const int64_t done = cursor.mcu % scan.restart_interval;
+      if (interval >= ends.size()) return ScanStatus::RanOut;
+      if (done == 0 && interval > 0) cursor.point = {ends[interval - 1], {}};
+      run = static_cast<int>(std::min<int64_t>(count, scan.restart_interval - done));
+    }
+    if (cursor.point.bit > ends[interval]) return ScanStatus::RanOut;
+    const auto go = keep ? walk_interval<true> : walk_interval<false>;
+    const ScanStatus status = go(scan, cursor, column, column + run, ends[interval]);
+    if (status != ScanStatus::Good) return status;
+    column += run;
+    count -= run;
+  }
+  return ScanStatus::Good;
+}
+
+}  // namespace safeio::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace safeio::jpeg {
+
+HWY_EXPORT(walk);
+
+ScanStatus skip_mcus(const Scan& scan, Cursor& cursor, int count) {
+  return HWY_DYNAMIC_DISPATCH(walk)(scan, cursor, count, 0, false);
+}
+
+ScanStatus decode_mcus(const Scan& scan, Cursor& cursor, int count, int first_column) {
+  return HWY_DYNAMIC_DISPATCH(walk)(scan, cursor, count, first_column, true);
+}
+
+}  // namespace safeio::jpeg
+#endif

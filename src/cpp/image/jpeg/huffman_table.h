@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+
+#include "base/bytes.h"
+
+namespace safeio::jpeg {
+
+/// What one Huffman code and the value bits after it stand for.
+struct Symbol {
+  static constexpr int kEndOfBlock = 128;  ///< As `advance`.
+
+  uint8_t length = 0;   ///< Of the code and the value together. 0 where a lookup doesn't settle it.
+  uint8_t advance = 0;  ///< Places in zigzag order.
+  /// Adding it to those `length` bits, modulo 2^16, replaces the code by a single 1 bit. That
+  /// gives the value's index in `coefficient_values()`.
+  uint16_t offset = 0;
+};
+
+/// The signed value of s bits b, at index 2^s + b.
+const int16_t* coefficient_values();
+
+class HuffmanTable {
+ public:
+  static constexpr int kAcLookupBits = 11, kDcLookupBits = 9;
+  /// Longer symbols are left to `search`, so that two lookups need one refill.
+  static constexpr int kLongestLookedUp = 22;
+
+  /// Takes 16 counts and then the symbols. False if they are no valid code. Doing it again with
+  /// the same table is free, and most data sets use few.
+  bool assign(Bytes definition, bool dc);
+
+  /// Indexed by the stream's next kAcLookupBits or kDcLookupBits.
+  [[nodiscard]] const Symbol* lookup() const { return lookup_.data(); }
+
+  /// The symbol at the top of `bits`, whatever its length. Its length is 0 if there is none.
+  [[nodiscard]] Symbol search(uint64_t bits) const {
+    const auto top = static_cast<uint32_t>(bits >> 48);
+    int length = 1;
+    for (int i = 1; i <= 16; ++i) length += top >= limits_[i] ? 1 : 0;
+    return length > 16 ? Symbol{} : symbols_[(top >> (16 - length)) + to_index_[length]];
+  }
+
+ private:
+  std::array<Symbol, 1 << kAcLookupBits> lookup_;
+  std::array<Symbol, 256> symbols_;
+  std::array<uint32_t, 17> limits_{};    ///< Just past the codes of each length, in 16 bits.
+  std::array<uint32_t, 17> to_index_{};  ///< From a code of each length to its place in `symbols_`.
+  std::array<uint8_t, 16 + 256> definition_{};
+  size_t definition_size_ = 0;
+};
+
+}  // namespace safeio::jpeg
