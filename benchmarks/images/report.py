@@ -55,8 +55,7 @@ def save_chart(path: Path, results: Mapping[str, Sequence[Result]], caption: str
     columns = min(2, len(panels))
     sizes = [len(bars) for bars in panels.values()]
     heights = [max(sizes[i : i + columns]) for i in range(0, len(sizes), columns)]
-    style = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "safeio"}
-    with rc_context(style):
+    with rc_context({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "safeio"}):
         inches = (5.6 * columns, 0.23 * sum(heights) + 0.5 * len(heights) + 0.4)
         figure = Figure(figsize=inches, layout="constrained")
         grid = figure.add_gridspec(len(heights), columns, height_ratios=heights, hspace=0.06)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 import torchvision
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.transforms import v2
 
@@ -32,7 +32,7 @@ def _steps(workload: w.Workload) -> list[Any]:
     return steps
 
 
-class _Images(Dataset[tuple[torch.Tensor, int]]):
+class _Images:
     def __init__(self, job: Job) -> None:
         self._files = [(str(path), int(path.parent.name)) for path in job.data.files()]
         self._transform = v2.Compose(_steps(job.workload))
