@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/fork_safe_mutex.h"
 #include "bindings/bindings.h"
 #include "engine/run.h"
@@ -15,6 +17,27 @@ py::array share(Column& column) {
   const py::capsule base(owner.get(), [](void* buffer) { delete static_cast<Buffer*>(buffer); });
   [[maybe_unused]] const Buffer* now_the_capsules = owner.release();
   return {to_numpy(column.dtype), column.shape, data, base};
+}
+
+/// Lends each pool `count` arrays from `allocate(bytes)`.
+void lend(const Pipeline& pipeline, const py::function& allocate, size_t count) {
+  for (size_t field = 0; field < pipeline.fields().size(); ++field) {
+    BufferPool* pool = pipeline.pool(field);
+    if (pool == nullptr || pool->buffer_bytes() == 0) continue;
+    for (size_t i = 0; i < count; ++i) {
+      auto array = allocate(pool->buffer_bytes()).cast<py::array>();
+      if (std::cmp_less(array.nbytes(), pool->buffer_bytes()) ||
+          (array.flags() & py::array::c_style) == 0) {
+        throw Error(ErrorKind::Internal, "a lent buffer is too small, or is not contiguous");
+      }
+      auto* memory = static_cast<uint8_t*>(array.mutable_data());
+      // Its last owner is the pool or an array, and Python frees both. Should the GIL ever be
+      // missing, a leak is better than waiting for it.
+      pool->lend({memory, [owner = array.release()](uint8_t*) {
+                    if (PyGILState_Check() != 0) owner.dec_ref();
+                  }});
+    }
+  }
 }
 
 py::array copy_of(const std::vector<int64_t>& values) {
@@ -102,6 +125,7 @@ void bind_engine(py::module_& module) {
                  [&] { return std::make_shared<Pipeline>(source, recipe, batch_size, prefetch); });
            }),
            "source"_a, "recipe"_a, "batch_size"_a, "prefetch"_a)
+      .def("lend", &lend, "allocate"_a, "count"_a)
       .def_property_readonly("fields", [](const Pipeline& pipeline) { return pipeline.fields(); })
       .def_property_readonly("remembered_bytes", [](const Pipeline& pipeline) {
         const ImageShared* images = pipeline.images();

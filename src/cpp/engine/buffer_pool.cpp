@@ -26,24 +26,36 @@ BufferPool::BufferPool(size_t bytes, size_t most_idle) : bytes_(bytes), most_idl
 
 Buffer BufferPool::acquire() {
   Buffer buffer;
+  bool lent = false;
   {
     const std::lock_guard lock(mutex_);
-    if (!idle_.empty()) {
-      buffer = std::move(idle_.back());
-      idle_.pop_back();
+    lent = !idle_lent_.empty();
+    if (std::vector<Buffer>& from = lent ? idle_lent_ : idle_; !from.empty()) {
+      buffer = std::move(from.back());
+      from.pop_back();
     }
   }
   if (!buffer) buffer = allocate_buffer(bytes_);
   uint8_t* memory = buffer.get();
-  return {memory, [pool = weak_from_this(), buffer = std::move(buffer)](uint8_t*) mutable {
-            if (const auto alive = pool.lock()) alive->release(std::move(buffer));
+  return {memory, [pool = weak_from_this(), buffer = std::move(buffer), lent](uint8_t*) mutable {
+            if (const auto alive = pool.lock()) alive->release(std::move(buffer), lent);
             buffer.reset();
           }};
 }
 
-void BufferPool::release(Buffer buffer) {
+void BufferPool::lend(Buffer buffer) {
   const std::lock_guard lock(mutex_);
-  if (idle_.size() < most_idle_) idle_.push_back(std::move(buffer));
+  idle_lent_.reserve(++lent_);
+  idle_lent_.push_back(std::move(buffer));
+}
+
+void BufferPool::release(Buffer buffer, bool lent) {
+  const std::lock_guard lock(mutex_);
+  if (lent) {
+    idle_lent_.push_back(std::move(buffer));
+  } else if (idle_.size() < most_idle_) {
+    idle_.push_back(std::move(buffer));
+  }
 }
 
 }  // namespace safeio

@@ -24,14 +24,19 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   /// Never waits: when no buffer is idle, it allocates.
   Buffer acquire();
 
+  /// Adds memory of at least `buffer_bytes`, such as pinned memory, that is used before any of the
+  /// pool's own. The pool keeps it for as long as it lives, so a worker never drops it.
+  void lend(Buffer buffer);
+
   [[nodiscard]] size_t buffer_bytes() const { return bytes_; }
 
  private:
-  void release(Buffer buffer);
+  void release(Buffer buffer, bool lent);
 
   size_t bytes_, most_idle_;
   ForkSafeMutex mutex_;
-  std::vector<Buffer> idle_;
+  std::vector<Buffer> idle_, idle_lent_;
+  size_t lent_ = 0;
 };
 
 }  // namespace safeio

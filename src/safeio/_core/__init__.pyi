@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -106,6 +106,7 @@ class Pipeline:
     def __init__(
         self, source: Source, recipe: ImageRecipe | None, batch_size: int, prefetch: int
     ) -> None: ...
+    def lend(self, allocate: Callable[[int], NDArray[np.uint8]], count: int) -> None: ...
     @property
     def fields(self) -> list[Field]: ...
     @property
