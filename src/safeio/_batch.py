@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from safeio._tensors import as_tensor
 
 
 class _Fields:
@@ -57,6 +59,9 @@ class Sample(_Fields):
         self.key = key
 
 
+Sequence.register(Sample)  # So that torch's default_collate stacks samples field by field.
+
+
 class Batch(_Fields):
     """A batch. It unpacks into its fields, gives them by name, and owns their memory.
 
@@ -81,7 +86,17 @@ class Batch(_Fields):
         self.pad = pad
         self.lengths = lengths
 
+    def pin_memory(self) -> Batch:
+        """A copy with torch tensors in pinned memory, as `DataLoader(pin_memory=True)` asks for."""
+
+        def pinned(name: str, value: Any) -> Any:
+            tensor = as_tensor(name, value)
+            return tensor.pin_memory() if hasattr(tensor, "pin_memory") else tensor
+
+        return self._converted(pinned)
+
     def _converted(self, convert: Callable[[str, Any], Any]) -> Batch:
-        """The same batch with `convert(name, value)` in place of each field."""
+        """The same batch with `convert(name, value)` in place of each field and of its lengths."""
         values = {name: convert(name, value) for name, value in self._values.items()}
-        return Batch(values, self.index, self.key, self.pad, self.lengths)
+        lengths = {name: convert(name, value) for name, value in self.lengths.items()}
+        return Batch(values, self.index, self.key, self.pad, lengths)

@@ -1,0 +1,133 @@
+"""Feeds a device: copies run a batch ahead, and no buffer is reused while a copy reads it."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio._batch import Batch
+from safeio._engine import Engine
+from safeio._order import Order
+from safeio._tensors import as_tensor
+
+_MOST_IN_FLIGHT = 2
+
+
+class Event(Protocol):
+    def synchronize(self) -> None: ...
+
+
+class Link(Protocol):
+    """The way to a device. `CudaLink` documents the calls."""
+
+    def pinned(self, size: int) -> NDArray[np.uint8]: ...
+    def send(self, tensors: list[Any]) -> tuple[list[Any], Event]: ...
+    def receive(self, copies: list[Any], event: Event) -> None: ...
+
+
+class _Sent(NamedTuple):
+    batch: Batch
+    copies: list[Any]
+    event: Event
+
+
+class Uploader:
+    """Holds host batches until their copies are complete, even when their iterator is dropped."""
+
+    def __init__(self, link: Link, engine: Engine) -> None:
+        self.link = link
+        self.engine = engine
+        self._in_flight: deque[tuple[Event, Batch]] = deque()
+        engine.pipeline.lend(link.pinned, engine.prefetch + _MOST_IN_FLIGHT)
+        weakref.finalize(self, _wait, self._in_flight, 0, os.getpid())
+        self._pid = os.getpid()
+
+    def make_room(self) -> None:
+        """Call before taking a batch, which lets the workers start on one more buffer."""
+        _wait(self._in_flight, _MOST_IN_FLIGHT - 1, self._pid)
+
+    def send(self, host: Batch) -> _Sent:
+        arrays = [name for name in host.fields if isinstance(host[name], np.ndarray)]
+        copies, event = self.link.send([as_tensor(name, host[name]) for name in arrays])
+        self._in_flight.append((event, host))
+        values = {**host._values, **dict(zip(arrays, copies, strict=True))}
+        return _Sent(Batch(values, host.index, host.key, host.pad, host.lengths), copies, event)
+
+
+def _wait(in_flight: deque[tuple[Event, Batch]], leave: int, pid: int) -> None:
+    while len(in_flight) > leave and os.getpid() == pid:  # A forked child must not touch CUDA.
+        in_flight[0][0].synchronize()
+        in_flight.popleft()
+
+
+class Feeder(Iterator[Batch]):
+    """The batches of one order, on the device. It stays usable after any exception.
+
+    Attributes:
+        delivered: The number of the next batch that the consumer gets.
+        early_skips: How many of the engine's latest skipped records lie in the batch ahead.
+    """
+
+    def __init__(
+        self, uploader: Uploader, finish: Callable[[Batch], Batch], order: Order, first_batch: int
+    ) -> None:
+        self._uploader = uploader
+        self._finish = finish
+        self._stream = uploader.engine.run(order, first_batch)
+        self._taken: Batch | None = None
+        self._sent: deque[_Sent] = deque()
+        self._failure: Exception | None = None
+        self.delivered = first_batch
+        self.early_skips = 0
+
+    def __next__(self) -> Batch:
+        if not self._sent:
+            self._raise_failure()
+            self._send_one()
+        if len(self._sent) == 1:
+            self._look_ahead()
+        sent = self._sent[0]
+        self._uploader.link.receive(sent.copies, sent.event)
+        batch = self._finish(sent.batch)
+        self._sent.popleft()
+        self.delivered += 1
+        return batch
+
+    def close(self) -> None:
+        self._stream.close()
+        self._sent.clear()
+        self._taken = self._failure = None
+
+    def _send_one(self) -> None:
+        if self._taken is None:
+            self._uploader.make_room()
+            self._taken = next(self._stream)
+        self._sent.append(self._uploader.send(self._taken))
+        self._taken = None
+
+    def _look_ahead(self) -> None:
+        if self._failure is not None:
+            return
+        skipped = self._uploader.engine.bad_records.skipped
+        before = len(skipped)
+        try:
+            self._send_one()
+        except StopIteration:
+            pass
+        except Exception as failure:
+            # It belongs to the next call. Its traceback would keep this iterator's threads alive.
+            self._failure = failure.with_traceback(None)
+        self.early_skips = len(skipped) - before
+
+    def _raise_failure(self) -> None:
+        if self._failure is not None:
+            try:
+                raise self._failure
+            finally:
+                self._failure = None
