@@ -27,7 +27,7 @@ def make_recipe(
 ) -> Recipe | None:
     """None if the first field is to be delivered as it is stored."""
     channels = one_of("channels", channels, (1, 3, 4))
-    channels_last = one_of("layout", layout, ("NCHW", "NHWC")) == "NHWC"
+    channels_last = one_of("layout", layout, ("NCHW", "NHWC", "channels_last")) != "NCHW"
     if dtype is not None:
         dtype = dtype_name("dtype", dtype, ("uint8", "float32", "float16", "bfloat16"))
     first = source._stored[0]

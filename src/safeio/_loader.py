@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
-import numpy as np
-
-from safeio._arguments import flag, one_of, refuse_unknown, whole_number
+from safeio._arguments import refuse_unknown, whole_number
 from safeio._bad_records import OnError
 from safeio._batch import Batch
+from safeio._delivery import Delivery, Output
 from safeio._engine import Engine, Stats
 from safeio._expect import Expectation, check_expected
 from safeio._image_options import make_recipe
-from safeio._order import (
-    LastBatch,
-    Order,
-    batch_count,
-    epoch_random,
-    sampled_positions,
-    shard_order,
-)
+from safeio._order import LastBatch
+from safeio._progress import Progress
 from safeio._recipe import DEFAULT_SEEK_MEMORY
+from safeio._schedule import Schedule
 from safeio._source import Source
+from safeio._state import load_state, save_state
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._base import Transforms
 
@@ -42,11 +37,15 @@ class Loader:
         exif: Whether EXIF orientation is applied.
         dtype: Of images: uint8, or float32 when there is a `Normalize`; also float16 and bfloat16.
             Floats start from 0..1.
-        layout: Of images: "NCHW" or "NHWC".
+        layout: Of images: "NCHW", "NHWC", or "channels_last", which has NCHW's shape on NHWC's
+            memory, as torch's memory format of that name does.
         shuffle: Whether each epoch has a new random order.
-        seed: Of the order and of the transforms.
+        seed: Of the order and of the transforms. By default torch's initial seed if the program has
+            imported torch, else 0. With shard="auto" that is rank 0's, and with a tuple it is 0.
         sampler: Any sized iterable of positions, in place of `shuffle` and `shard`.
-        shard: (rank, world_size).
+        shard: (rank, world_size), or "auto" to take them from torch.distributed, in which case all
+            ranks must make the loader. A sharded loader moves on only when an epoch is finished
+            or set.
         last_batch: "partial" keeps a short batch, "drop" drops it, and "pad" fills it up.
         on_error: "raise" or "skip" a bad record. Going on after an error loses no good record.
         max_errors: How many records may be skipped, as a count or a fraction. By default the
@@ -54,6 +53,8 @@ class Loader:
         expect: The fields that the model needs, as name to sample shape, with None for any size.
         threads: By default the CPUs that this process may use, divided by LOCAL_WORLD_SIZE.
         prefetch: Batches made ahead. By default 4, or enough to give each thread two samples.
+        output: "numpy", "torch" or "mxnet". By default "torch" if there is a device, else "numpy".
+        device: "cpu", "cuda", "cuda:N", a GPU's number or a torch.device.
         reduced_decode: Lets a JPEG shrink while it is decoded, when a resize would at least halve
             it. This is faster, and changes pixels slightly.
         cache: Bytes of memory for decoded images, which are still augmented afresh each epoch.
@@ -70,17 +71,19 @@ class Loader:
         channels: int = 3,
         exif: bool = True,
         dtype: Any = None,
-        layout: Literal["NCHW", "NHWC"] = "NCHW",
+        layout: Literal["NCHW", "NHWC", "channels_last"] = "NCHW",
         shuffle: bool = False,
         seed: int | None = None,
         sampler: Collection[int] | None = None,
-        shard: tuple[int, int] | None = None,
+        shard: tuple[int, int] | Literal["auto"] | None = None,
         last_batch: LastBatch = "partial",
         on_error: OnError = "raise",
         max_errors: float | None = None,
         expect: Expectation | None = None,
         threads: int | None = None,
         prefetch: int | None = None,
+        output: Output | None = None,
+        device: Any = None,
         reduced_decode: bool = False,
         cache: int | None = None,
         seek_memory: int = DEFAULT_SEEK_MEMORY,
@@ -93,54 +96,73 @@ class Loader:
                 hint="wrap a path in safeio.RecordSource, FolderSource or HDF5Source",
             )
         self.source = source
-        self._shuffle = flag("shuffle", shuffle)
-        self._seed = 0 if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
-        self._sampler = sampler
-        if sampler is not None and (shuffle or shard is not None):
-            raise ConfigError("sampler sets the whole order, so it cannot go with shuffle or shard")
-        rank, world_size = shard or (0, 1)
-        world_size = whole_number("shard's world_size", world_size, 1)
-        self._shard = whole_number("shard's rank", rank, 0, world_size - 1), world_size
-        self._last_batch: LastBatch = one_of("last_batch", last_batch, ("partial", "drop", "pad"))
-        recipe = make_recipe(
-            source,
-            transforms,
-            channels=channels,
-            exif=exif,
-            dtype=dtype,
-            layout=layout,
-            reduced_decode=reduced_decode,
-            cache=cache,
-            seek_memory=seek_memory,
-        )
-        self._engine = Engine(
-            source,
-            recipe,
-            batch_size=batch_size,
-            threads=threads,
-            prefetch=prefetch,
-            on_error=on_error,
-            max_errors=max_errors,
-        )
+        self._image_options: dict[str, Any] = {
+            "transforms": transforms,
+            "channels": channels,
+            "exif": exif,
+            "dtype": dtype,
+            "layout": layout,
+            "reduced_decode": reduced_decode,
+            "cache": cache,
+            "seek_memory": seek_memory,
+        }
+        self._engine_options: dict[str, Any] = {
+            "batch_size": batch_size,
+            "threads": threads,
+            "prefetch": prefetch,
+            "on_error": on_error,
+            "max_errors": max_errors,
+            "output": output,
+            "device": device,
+        }
+        self._delivery = self._open()
         self.batch_size = self._engine.batch_size
         if expect is not None:
             path = source._native.locate(0)["path"] if len(source) else None
-            check_expected(expect, source._shapes(self._engine.pipeline.fields), path)
-        self._epoch = 0
+            check_expected(expect, self._delivery.shapes, path)
+        schedule = Schedule(
+            source,
+            self.batch_size,
+            shuffle=shuffle,
+            seed=seed,
+            sampler=sampler,
+            shard=shard,
+            last_batch=last_batch,
+        )
+        self._progress = Progress(schedule)
 
     def __len__(self) -> int:
         """The number of batches in an epoch, whatever is skipped, and the same for all shards."""
-        samples = len(self.source if self._sampler is None else self._sampler)
-        return batch_count(samples, self._shard[1], self.batch_size, self._last_batch)
+        return len(self._progress.schedule)
 
     def __iter__(self) -> Iterator[Batch]:
-        stream = self._engine.run(self._order(self._epoch))
-        self._epoch += 1
-        return stream
+        return self._progress.begin(self._delivery)
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that the next `iter(loader)` runs."""
+        return self._progress.next_epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the epoch that the next `iter(loader)` runs."""
-        self._epoch = whole_number("epoch", epoch)
+        """Choose the epoch that the next `iter(loader)` runs, and tell the sampler.
+
+        Choosing the epoch of a loaded state keeps the place in it.
+        """
+        epoch, progress = whole_number("epoch", epoch), self._progress
+        if progress.schedule.sampler is not None:
+            progress.schedule.sampler.set_epoch(epoch)
+        progress.set(epoch, progress.resumed_in(epoch))
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was handed out, as a small JSON-safe dictionary."""
+        return save_state(self._progress, self._engine)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next `iter(loader)` go on from a saved place.
+
+        Other data, or settings that would put other samples in a batch, are a `ConfigError`.
+        """
+        load_state(state, self._progress, self._engine)
 
     @property
     def errors(self) -> list[DataError]:
@@ -154,7 +176,7 @@ class Loader:
 
     def close(self) -> None:
         """End the workers of all live iterators."""
-        self._engine.close()
+        self._delivery.close()
 
     def __enter__(self) -> Loader:
         return self
@@ -162,13 +184,19 @@ class Loader:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _order(self, epoch: int) -> Order:
-        if self._sampler is not None:
-            everything = sampled_positions(self._sampler, len(self._sampler))
-        elif self._shuffle:
-            everything = self.source._shuffled(epoch_random(self._seed, epoch))
-        else:
-            everything = np.arange(len(self.source))
-        return shard_order(
-            everything, self._shard, self.batch_size, self._last_batch, self._seed, epoch
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts where this loader would, with no errors, statistics or cached images."""
+        return {name: value for name, value in vars(self).items() if name != "_delivery"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._delivery = self._open()
+
+    @property
+    def _engine(self) -> Engine:
+        return self._delivery.engine
+
+    def _open(self) -> Delivery:
+        recipe = make_recipe(self.source, **self._image_options)
+        view = self._image_options["layout"] == "channels_last"
+        return Delivery(self.source, recipe, channels_first_view=view, **self._engine_options)

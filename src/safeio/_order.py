@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-from safeio.errors import ConfigError
 
 LastBatch = Literal["partial", "drop", "pad"]
 
@@ -67,17 +64,3 @@ def shard_order(
     start, stop = shard_bounds(len(everything), *shard)
     positions = everything[start : min(stop, start + batches * batch_size)]
     return Order(positions, len(positions), batches, last_batch != "partial", seed, epoch, start)
-
-
-def sampled_positions(sampler: Iterable[int], promised: int) -> NDArray[np.int64]:
-    positions = np.asarray(sampler if hasattr(sampler, "__array__") else list(sampler))
-    if positions.ndim != 1 or (positions.size > 0 and positions.dtype.kind not in "iu"):
-        raise ConfigError(
-            f"sampler must give whole-number positions, not {positions.dtype} of shape {positions.shape}",
-            hint="pass the sampler itself, not a BatchSampler or a mask",
-        )
-    if len(positions) != promised:
-        raise ConfigError(
-            f"sampler gave {len(positions):,} positions, but its len() is {promised:,}"
-        )
-    return positions.astype(np.int64)

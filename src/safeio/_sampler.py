@@ -1,0 +1,107 @@
+"""Draws an epoch's positions from a user's sampler, in a way that can be repeated."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import random
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio.errors import ConfigError
+
+_BATCHES_HINT = "pass the sampler itself, not a BatchSampler or a mask"
+
+
+class Sampler:
+    """Any sized iterable of positions."""
+
+    def __init__(self, sampler: Any) -> None:
+        try:
+            len(sampler)
+            usable = hasattr(sampler, "__iter__") and not isinstance(sampler, str | bytes)
+        except (TypeError, NotImplementedError):
+            usable = False
+        if not usable:
+            raise ConfigError(
+                f"sampler must be an iterable with a len(), not {type(sampler).__name__}",
+                hint="pass a list, an array, or one of torch's samplers",
+            )
+        self._sampler = sampler
+
+    def __len__(self) -> int:
+        return len(self._sampler)
+
+    def set_epoch(self, epoch: int) -> None:
+        if hasattr(self._sampler, "set_epoch"):
+            self._sampler.set_epoch(epoch)
+
+    def draw(self, seed: int, *, reseed: bool = False) -> NDArray[np.int64]:
+        """The global generators run from `seed` meanwhile, and are then put back as they were.
+
+        `reseed` starts the sampler's own generator from `seed` too. It is for a copy in a worker
+        process, which would otherwise draw the same in every epoch.
+        """
+        if reseed and self._generator is not None:
+            self._generator.manual_seed(seed)
+        with _global_generators_from(seed):
+            drawn = self._sampler if hasattr(self._sampler, "__array__") else list(self._sampler)
+        if isinstance(drawn, list) and drawn and np.ndim(drawn[0]) > 0:
+            raise ConfigError("sampler must give single positions, not lists", hint=_BATCHES_HINT)
+        positions = np.asarray(drawn)
+        if positions.ndim != 1 or (positions.size > 0 and positions.dtype.kind not in "iu"):
+            raise ConfigError(
+                f"sampler must give whole-number positions, not {positions.dtype} of shape "
+                f"{positions.shape}",
+                hint=_BATCHES_HINT,
+            )
+        if len(positions) != len(self):
+            raise ConfigError(
+                f"sampler gave {len(positions):,} positions, but its len() is {len(self):,}"
+            )
+        return positions.astype(np.int64)
+
+    def snapshot(self) -> dict[str, Any]:
+        """What the next draw depends on, as far as torch's conventions tell. It is JSON-safe."""
+        state: dict[str, Any] = {}
+        epoch = getattr(self._sampler, "epoch", None)
+        if isinstance(epoch, int | np.integer):
+            state["epoch"] = int(epoch)
+        if self._generator is not None:
+            packed = zlib.compress(self._generator.get_state().numpy().tobytes())
+            state["generator"] = base64.b64encode(packed).decode()
+        return state
+
+    def restore(self, state: dict[str, Any]) -> None:
+        try:
+            if "epoch" in state:
+                self.set_epoch(int(state["epoch"]))
+            if "generator" in state and self._generator is not None:
+                raw = np.frombuffer(zlib.decompress(base64.b64decode(state["generator"])), np.uint8)
+                self._generator.set_state(sys.modules["torch"].from_numpy(raw.copy()))
+        except (TypeError, ValueError, RuntimeError, zlib.error) as error:
+            raise ConfigError(f"the state's entry 'sampler' is damaged: {error}") from None
+
+    @property
+    def _generator(self) -> Any:
+        torch, generator = sys.modules.get("torch"), getattr(self._sampler, "generator", None)
+        return generator if torch and isinstance(generator, torch.Generator) else None
+
+
+@contextlib.contextmanager
+def _global_generators_from(seed: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        stack.callback(np.random.set_state, np.random.get_state(legacy=False))
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            generator = torch.default_generator  # Not torch.manual_seed, which seeds the GPUs too.
+            stack.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(seed)
+        yield
