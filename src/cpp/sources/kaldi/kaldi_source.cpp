@@ -1,0 +1,134 @@
+#include "sources/kaldi/kaldi_source.h"
+
+#include <algorithm>
+
+namespace safeio::kaldi {
+namespace {
+
+std::string list_names(const Object& object) {
+  std::string names;
+  for (const Part& part : object.parts) names += (names.empty() ? "" : ", ") + quote(part.name);
+  return names;
+}
+
+class KaldiReader final : public Reader {
+ public:
+  explicit KaldiReader(const KaldiSource& source) : source_(source) {
+    for (const Part& part : source.usual().parts)
+      values_.push_back({.text_dtype = part.form.dtype == kFloat64 ? kFloat64 : kFloat32});
+  }
+
+  void read(int64_t position, Sample& sample) override {
+    const std::vector<Part>& usual = source_.usual().parts;
+    Object object = source_.table().read(position, window_, source_.limits(),
+                                         [this](std::string_view name) { return find(name); });
+    std::erase_if(object.parts, [&](const Part& part) { return !source_.schema().is_field(part); });
+    if (!std::ranges::is_permutation(object.parts, usual, {}, &Part::name, &Part::name)) {
+      throw Error(ErrorKind::Schema,
+                  cat("this entry has ", list_names(object), ", but the others have ",
+                      list_names(source_.usual())),
+                  "it may come from another run, made with other options");
+    }
+    for (const Part& part : object.parts) {
+      const auto field = static_cast<size_t>(find(part.name) - values_.data());
+      try {
+        conform(part.form, usual[field].form, values_[field]);
+      } catch (Error& error) {
+        error.at({.dataset = part.name});
+        throw;
+      }
+      sample.values[field].bytes = values_[field].bytes;
+    }
+  }
+
+  void will_need(int64_t position) override {
+    constexpr uint64_t kGuess = 128 << 10, kMost = 16 << 20;
+    const Table& table = source_.table();
+    if (table.damage(position) != nullptr) return;
+    const Table::Entry &entry = table.entry(position),
+                       &next = table.entry(std::min(position + 1, table.size() - 1));
+    const uint64_t gap = next.offset - entry.offset;
+    const bool adjacent = next.file == entry.file && gap > 0 && gap <= kMost;
+    table.files.open(entry.file)->will_need(entry.offset, adjacent ? gap : kGuess);
+  }
+
+ private:
+  Values* find(std::string_view name) {
+    const std::vector<Part>& usual = source_.usual().parts;
+    const auto part = std::ranges::find(usual, name, &Part::name);
+    return part == usual.end() ? nullptr : &values_[part - usual.begin()];
+  }
+
+  const KaldiSource& source_;
+  std::optional<CheckedWindow> window_;
+  std::vector<Values> values_;
+};
+
+}  // namespace
+
+KaldiSource::KaldiSource(const std::string& path, const Options& options, const Limits& limits)
+    : Source(limits), schema_(options.targets) {
+  if (options.scp) {
+    index_scp(path, options.root, limits, table_);
+    for_each([&](int64_t /*position*/, const Object& object) {
+      schema_.add(object);
+      return !schema_.settled();
+    });
+  } else {
+    index_ark(path, limits, table_, [&](const Object& object) { schema_.add(object); });
+  }
+  const std::optional<Object> usual = schema_.usual();
+  if (!usual) throw_unreadable(path);
+  usual_ = *usual;
+  if (usual_.parts.empty()) {
+    throw Error(ErrorKind::Schema, "the examples have no inputs").at(table_.locate(0));
+  }
+  for (const Part& part : usual_.parts) {
+    fields_.push_back({part.name, part.form.dtype, {Field::kVarying}});
+    if (part.form.matrix) fields_.back().shape.push_back(part.form.cols);
+  }
+}
+
+void KaldiSource::throw_unreadable(const std::string& path) const {
+  try {
+    std::optional<CheckedWindow> window;
+    if (table_.size() > 0) table_.read(0, window, limits());
+  } catch (Error& error) {
+    error.at(table_.locate(0));
+    throw;
+  }
+  throw Error(ErrorKind::Format, "the table has no entries",
+              "check the log of the job that wrote it")
+      .at({.path = path, .offset = 0});
+}
+
+std::unique_ptr<Reader> KaldiSource::reader() const { return std::make_unique<KaldiReader>(*this); }
+
+void KaldiSource::for_each(const std::function<bool(int64_t, const Object&)>& visit) const {
+  std::optional<CheckedWindow> window;
+  for (int64_t position = 0; position < table_.size(); ++position) {
+    try {
+      if (!visit(position, table_.read(position, window, limits()))) return;
+    } catch (const Error& error) {
+      if (!error.skippable()) throw;
+    }
+  }
+}
+
+std::vector<Layout> KaldiSource::layouts() const {
+  using Signature = std::vector<std::tuple<std::string, int64_t, int32_t, int32_t>>;
+  std::vector<Layout> layouts;
+  std::map<Signature, size_t> numbers;
+  for_each([&](int64_t position, const Object& object) {
+    Signature signature;
+    for (const Part& part : object.parts)
+      signature.emplace_back(part.name, part.form.cols, part.first_time, part.last_time);
+    const auto [known, added] = numbers.try_emplace(std::move(signature), layouts.size());
+    if (added) layouts.push_back({object, position});
+    ++layouts[known->second].count;
+    return true;
+  });
+  return layouts;
+}
+
+}  // namespace safeio::kaldi
