@@ -99,8 +99,14 @@ void index_scp(const std::string& path, const std::string& root, const Limits& l
       offset = take_offset(location);
       table.add(key, {.offset = offset.value_or(0), .file = files.number(location)}, range);
     } catch (Error& error) {
+      if (error.kind == ErrorKind::MissingFile) {
+        error = Error(error.kind, "no such file",
+                      "relative paths are tried from the working directory, or from root= if it is "
+                      "given, and then from the scp's folder")
+                    .at(error.where);
+      }
       if (error.where.path) {
-        error.cause += cat(", which line ", lines.lineno(), " of ", path, " names");
+        error.cause += cat(" (named on line ", lines.lineno(), " of ", path, ")");
         error.where.key = std::string(key);
       } else {
         error.at(lines.location());
