@@ -2,6 +2,9 @@
 
 from safeio import errors, recordio, transforms
 from safeio._batch import Batch, Sample
+from safeio._csr import CSR
+from safeio._ctf import CTFSource, Stream
+from safeio._kaldi import KaldiSource
 from safeio._limits import Limits
 from safeio._loader import Loader
 from safeio._records import RecordSource
@@ -23,13 +26,16 @@ from safeio.errors import (
 )
 
 __all__ = [
+    "CSR",
     "Batch",
+    "CTFSource",
     "ConfigError",
     "DataError",
     "DataWarning",
     "DecodeError",
     "FormatError",
     "HDF5Error",
+    "KaldiSource",
     "LimitError",
     "Limits",
     "Loader",
@@ -41,6 +47,7 @@ __all__ = [
     "SchemaError",
     "Source",
     "StorageError",
+    "Stream",
     "__version__",
     "errors",
     "recordio",
