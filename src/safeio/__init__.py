@@ -4,6 +4,7 @@ from safeio import errors, recordio, transforms
 from safeio._batch import Batch, Sample
 from safeio._csr import CSR
 from safeio._ctf import CTFSource, Stream
+from safeio._folders import FolderSource
 from safeio._kaldi import KaldiSource
 from safeio._limits import Limits
 from safeio._loader import Loader
@@ -33,6 +34,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "DecodeError",
+    "FolderSource",
     "FormatError",
     "HDF5Error",
     "KaldiSource",

@@ -1,7 +1,99 @@
 #include "bindings/bindings.h"
+#include "bindings/scan_labels.h"
+#include "sources/folder/folder_source.h"
+#include "sources/folder/list_file.h"
 
 namespace safeio::bindings {
+namespace {
 
-void bind_folder(py::module_& /*module*/) {}
+using folder::FolderSource;
+using folder::ImageList;
+
+ImageList::Row row_at(const ImageList& list, int64_t position) {
+  if (position < 0 || position >= list.size()) throw py::index_error();
+  return list[position];
+}
+
+/// A property that holds `pick(row)` for every row.
+template <class Pick>
+auto column(Pick pick) {
+  return [pick](const ImageList& list) {
+    py::array_t<int64_t> values(list.size());
+    int64_t* into = values.mutable_data();
+    for (int64_t position = 0; position < list.size(); ++position) {
+      into[position] = pick(list[position]);
+    }
+    return values;
+  };
+}
+
+py::array all_labels(const ImageList& list) {
+  std::vector<double> values;
+  for (int64_t position = 0; position < list.size(); ++position) {
+    const std::span<const double> labels = list[position].labels;
+    values.insert(values.end(), labels.begin(), labels.end());
+  }
+  return py::array_t<double>(std::ssize(values), values.data());
+}
+
+py::list damage(const ImageList& list) {
+  py::list errors;
+  for (auto [position, error] : list.damage()) {
+    errors.append(to_exception(error.at({.record = position})));
+  }
+  return errors;
+}
+
+}  // namespace
+
+void bind_folder(py::module_& module) {
+  using Row = ImageList::Row;
+  py::class_<ImageList, std::shared_ptr<ImageList>>(module, "ImageList")
+      .def(py::init([](const std::vector<std::vector<std::string>>& classes) {
+             auto list = std::make_shared<ImageList>();
+             double label = 0;
+             for (const std::vector<std::string>& names : classes) {
+               for (const std::string& name : names) list->add({name, {&label, 1}, list->size()});
+               ++label;
+             }
+             return list;
+           }),
+           "classes"_a)
+      .def("__len__", &ImageList::size)
+      .def_readonly("is_map", &ImageList::is_map)
+      .def_property_readonly("has_named_keys", &ImageList::has_named_keys)
+      .def_property_readonly("ids", column([](const Row& row) { return row.id; }))
+      .def_property_readonly("linenos", column([](const Row& row) { return row.lineno; }))
+      .def_property_readonly("label_counts",
+                             column([](const Row& row) { return std::ssize(row.labels); }))
+      .def_property_readonly("labels", all_labels)
+      .def_property_readonly("errors", damage)
+      .def(
+          "name",
+          [](const ImageList& list, int64_t position) {
+            return to_text(row_at(list, position).name);
+          },
+          "position"_a)
+      .def(
+          "key",
+          [](const ImageList& list, int64_t position) {
+            const Row row = row_at(list, position);
+            return to_text(row.key.empty() ? std::to_string(row.id) : std::string(row.key));
+          },
+          "position"_a);
+
+  module.def(
+      "read_list",
+      [](const std::string& path, const Limits& limits) {
+        return without_gil(
+            [&] { return std::make_shared<ImageList>(folder::read_list(path, limits)); });
+      },
+      "path"_a, "limits"_a);
+
+  py::class_<FolderSource, Source, std::shared_ptr<FolderSource>>(module, "FolderSource")
+      .def(py::init<std::shared_ptr<ImageList>, std::string, const LabelOptions&, const Limits&>(),
+           "images"_a, "root"_a, "labels"_a, "limits"_a)
+      .def("scan_labels", scan_labels<FolderSource>, "start"_a, "stop"_a);
+}
 
 }  // namespace safeio::bindings

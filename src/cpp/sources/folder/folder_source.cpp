@@ -1,0 +1,119 @@
+#include "sources/folder/folder_source.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "io/file.h"
+#include "sources/sample_reader.h"
+
+namespace safeio::folder {
+
+class FolderSource::FileReader final : public Reader {
+ public:
+  FileReader(const FolderSource& source, bool images)
+      : source_(source), list_(*source.list_), images_(images) {}
+
+  void read(int64_t position, Sample& sample) override {
+    const ImageList::Row row = list_[position];
+    if (row.labels.empty()) throw Error(list_.damage().at(position));
+    sample.id = row.id;
+    try {
+      store_labels(row.labels, source_.fields()[1], sample.values[1], label_scratch_);
+    } catch (Error& error) {
+      error.at({.path = list_.path, .lineno = row.lineno});
+      throw;
+    }
+    sample.values[0].bytes = images_ ? read_file(source_.path_of(row.name)) : Bytes{};
+  }
+
+  void will_need(int64_t position) override {
+    const File file(source_.path_of(list_[position].name));
+    file.will_need(0, std::min(file.size(), source_.limits().record_bytes));
+  }
+
+ private:
+  Bytes read_file(std::string path) {
+    try {
+      const File file(std::move(path));
+      if (file.size() > source_.limits().record_bytes) {
+        throw_past_limit(cat("the file has ", with_commas(file.size()), " bytes"), "record_bytes",
+                         source_.limits().record_bytes);
+      }
+      uint8_t* bytes = scratch_.reserve(file.size());
+      file.read(0, bytes, file.size());
+      return {bytes, file.size()};
+    } catch (Error& error) {
+      // These are faults of one name, not of the disk.
+      if (error.error_number == ENAMETOOLONG || error.error_number == ELOOP) {
+        throw Error(ErrorKind::Format, error.cause);
+      }
+      throw;
+    }
+  }
+
+  const FolderSource& source_;
+  const ImageList& list_;
+  bool images_;
+  Scratch scratch_, label_scratch_;
+};
+
+FolderSource::FolderSource(std::shared_ptr<const ImageList> list, std::string root,
+                           const LabelOptions& labels, const Limits& limits)
+    : Source(limits), list_(std::move(list)), root_(std::move(root)) {
+  if (!root_.ends_with('/')) root_ += '/';
+  size_t fewest = SIZE_MAX, most = 1;
+  for (int64_t position = 0; position < size(); ++position) {
+    const size_t count = (*list_)[position].labels.size();
+    if (count > 0) fewest = std::min(fewest, count);
+    most = std::max(most, count);
+  }
+  const size_t least = std::min(fewest, most);
+  if (labels.width && *labels.width > static_cast<int64_t>(most)) {
+    throw Error(ErrorKind::Schema,
+                cat("no image has more than ", most, most == 1 ? " label" : " labels",
+                    ", but label_width is ", *labels.width),
+                "set label_width to match, or leave it out")
+        .at(list_->path.empty() ? Location{.path = root_}
+                                : Location{.path = list_->path, .lineno = (*list_)[0].lineno});
+  }
+  fields_ = {{"data", kUInt8, {Field::kVarying}, true}, label_field(labels, least, most)};
+  require_fitting_labels();
+}
+
+// Labels that mostly don't fit the field are a wrong option, not local damage.
+void FolderSource::require_fitting_labels() const {
+  constexpr int64_t kSamples = 64;
+  SampleReader reader(*this, label_reader());
+  std::vector<Error> misfits;
+  const int64_t count = std::min(size(), kSamples);
+  for (int64_t i = 0; i < count; ++i) {
+    try {
+      reader.read(i * size() / count);
+    } catch (const Error& error) {
+      if (error.kind == ErrorKind::Schema) misfits.push_back(error);
+    }
+  }
+  if (2 * std::ssize(misfits) > count) throw Error(misfits.front());
+}
+
+std::string FolderSource::path_of(std::string_view name) const {
+  return std::string(name.starts_with('/') ? std::string_view() : root_).append(name);
+}
+
+std::unique_ptr<Reader> FolderSource::reader() const {
+  return std::make_unique<FileReader>(*this, true);
+}
+
+std::unique_ptr<Reader> FolderSource::label_reader() const {
+  return std::make_unique<FileReader>(*this, false);
+}
+
+Location FolderSource::locate(int64_t position) const {
+  const ImageList::Row row = (*list_)[position];
+  if (row.labels.empty()) return {.path = list_->path, .record = position, .lineno = row.lineno};
+  Location where{.path = path_of(row.name), .record = position};
+  if (!list_->path.empty()) where.key = row.key.empty() ? Key(row.id) : Key(std::string(row.key));
+  return where;
+}
+
+}  // namespace safeio::folder

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/limits.h"
+#include "sources/folder/image_list.h"
+
+namespace safeio::folder {
+
+/// Reads a list of images, and touches none of them. Its lines tell which kind it is:
+///
+///     id  label...  path     MXNet's .lst
+///     [key]  path  label     CNTK's map file, and Caffe's list
+///
+/// A line that cannot be understood takes a position, as damage. A file that is mostly such lines,
+/// an empty one and a .lst that repeats an id are FormatErrors.
+ImageList read_list(const std::string& path, const Limits& limits);
+
+}  // namespace safeio::folder
