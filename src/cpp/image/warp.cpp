@@ -1,0 +1,114 @@
+#include "image/warp.h"
+
+#include <opencv2/imgproc.hpp>
+
+#include "image/as_mat.h"
+
+namespace safeio {
+namespace {
+
+using Matrix = std::array<double, 6>;
+
+Matrix inverted(const Matrix& m) {
+  const double determinant = m[0] * m[4] - m[1] * m[3];
+  const double k = determinant != 0 ? 1 / determinant : 0;
+  const double a = m[4] * k, b = m[1] * -k, c = m[3] * -k, d = m[0] * k;
+  return {a, b, -a * m[2] - b * m[5], c, d, -c * m[2] - d * m[5]};
+}
+
+/// cv::warpAffine is cv::remap on these coordinates. Making them here lets a window have just the
+/// pixels of the whole, which moving the matrix's origin would round differently.
+class WarpOp final : public Op {
+ public:
+  explicit WarpOp(const Warp& warp)
+      : back_(warp.inverse ? warp.matrix : inverted(warp.matrix)), fill_(warp.fill) {
+    if (warp.filter == Filter::Nearest || warp.filter == Filter::NearestExact) {
+      filter_ = cv::INTER_NEAREST;
+    }
+    if (warp.filter == Filter::Cubic) filter_ = cv::INTER_CUBIC;
+    if (warp.filter == Filter::Lanczos) filter_ = cv::INTER_LANCZOS4;
+  }
+
+  [[nodiscard]] Rect needs(Rect window) const override {
+    const auto [x, width] = reach(&back_[0], window, input.width);
+    const auto [y, height] = reach(&back_[3], window, input.height);
+    return {x, y, width, height};
+  }
+
+  View run(const View& in, Rect window, Workspace& workspace) const override {
+    const View out = workspace.image(window.size(), in.channels);
+    const Rect held = needs(window);
+    const ptrdiff_t width = window.width;
+    auto* along = workspace.temporary[0].reserve<int32_t>(2 * width);
+    for (ptrdiff_t x = 0; x < width; ++x) {
+      along[2 * x] = fixed(back_[0] * static_cast<double>(window.x + x));
+      along[2 * x + 1] = fixed(back_[3] * static_cast<double>(window.x + x));
+    }
+    const int band = std::clamp(kBandPixels / window.width, 1, window.height);
+    auto* places = workspace.temporary[1].reserve<int16_t>(2 * width * band);
+    auto* fractions = workspace.temporary[2].reserve<uint16_t>(width * band);
+    for (int top = 0; top < window.height; top += band) {
+      const int rows = std::min(band, window.height - top);
+      for (int y = 0; y < rows; ++y) {
+        map_row(window.y + top + y, {along, along + 2 * width}, held, places + 2 * width * y,
+                fractions + width * y);
+      }
+      CHECK_CV_NO_ASSERT(cv::remap(
+          as_mat(in), as_mat(out.part({0, top, out.width, rows})),
+          cv::Mat(rows, out.width, CV_16SC2, places),
+          filter_ == cv::INTER_NEAREST ? cv::Mat() : cv::Mat(rows, out.width, CV_16UC1, fractions),
+          filter_, cv::BORDER_CONSTANT, cv::Scalar(fill_[0], fill_[1], fill_[2], fill_[3])));
+    }
+    return out;
+  }
+
+ private:
+  static constexpr int kBits = 10, kDroppedBits = kBits - cv::INTER_BITS, kBandPixels = 8192;
+
+  /// Two of these still add up without overflow. A NaN lands outside the image.
+  static int32_t fixed(double place) {
+    constexpr double kFar = 1e9;
+    return static_cast<int32_t>(
+        std::lrint(std::fmin(std::fmax(place * (1 << kBits), -kFar), kFar)));
+  }
+
+  /// The start and length of what `window` reads along one axis: at least one pixel.
+  static std::pair<int, int> reach(const double* row, Rect window, int length) {
+    constexpr double kMargin = 6;  // Lanczos reaches four pixels.
+    const auto [left, right] = std::minmax({row[0] * window.x, row[0] * window.right()});
+    const auto [top, bottom] = std::minmax({row[1] * window.y, row[1] * window.bottom()});
+    const auto inside = [length](double place) {
+      return static_cast<int>(std::fmin(std::fmax(place, 0), length - 1));
+    };
+    const int first = inside(left + top + row[2] - kMargin);
+    return {first, std::max(inside(right + bottom + row[2] + kMargin) - first, 0) + 1};
+  }
+
+  void map_row(int y, std::span<const int32_t> along, Rect held, int16_t* places,
+               uint16_t* fractions) const {
+    const int half = 1 << ((filter_ == cv::INTER_NEAREST ? kBits : kDroppedBits) - 1);
+    const int32_t x0 = fixed(back_[1] * y + back_[2]) + half;
+    const int32_t y0 = fixed(back_[4] * y + back_[5]) + half;
+    const auto narrow = [](int32_t v) {
+      return static_cast<int16_t>(std::clamp(v, -32768, 32767));
+    };
+    for (size_t i = 0; i < along.size() / 2; ++i) {
+      const int32_t across = (x0 + along[2 * i]) >> kDroppedBits;
+      const int32_t down = (y0 + along[2 * i + 1]) >> kDroppedBits;
+      constexpr int kMask = cv::INTER_TAB_SIZE - 1;
+      places[2 * i] = narrow((across >> cv::INTER_BITS) - held.x);
+      places[2 * i + 1] = narrow((down >> cv::INTER_BITS) - held.y);
+      fractions[i] = static_cast<uint16_t>((down & kMask) << cv::INTER_BITS | (across & kMask));
+    }
+  }
+
+  Matrix back_;  ///< From the output to the input.
+  std::array<uint8_t, 4> fill_;
+  int filter_ = cv::INTER_LINEAR;
+};
+
+}  // namespace
+
+void warp(Plan& plan, Size size, const Warp& warp) { plan.add<WarpOp>(size, warp); }
+
+}  // namespace safeio

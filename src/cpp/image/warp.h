@@ -1,0 +1,19 @@
+#pragma once
+
+#include "image/resize.h"
+
+namespace safeio {
+
+/// An affine map, in OpenCV's coordinates: the centre of the first pixel is (0, 0).
+struct Warp {
+  std::array<double, 6> matrix{};  ///< Two rows of three.
+  bool inverse = false;            ///< Whether it maps the output to the input.
+  Filter filter = Filter::Linear;  ///< Nearest, Cubic or Lanczos; any other is taken as Linear.
+  std::array<uint8_t, 4> fill{};   ///< What lies outside the input.
+};
+
+/// Appends a warp whose result has `size`. It gives the pixels of cv::warpAffine's fixed-point
+/// arithmetic, but computes, and has decoded, only what later steps keep.
+void warp(Plan& plan, Size size, const Warp& warp);
+
+}  // namespace safeio
