@@ -9,18 +9,30 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._arguments import Path, existing_path, one_of, path_text
-from safeio._limits import native_limits
+from safeio._arguments import Path, existing_path, one_of, path_text, whole_number
+from safeio._limits import Limits
+from safeio._mxnet.arrays import to_image, to_numpy
+from safeio._mxnet.decoding import decode
 from safeio._mxnet.reader import RecordReader
-from safeio._mxnet.writer import RecordWriter, writer_of
+from safeio._mxnet.writer import RecordWriter, readable_path, writer_of
 from safeio._notices import warn
 from safeio.errors import ConfigError, DataError, FormatError
 
-__all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "unpack"]
+__all__ = [
+    "IRHeader",
+    "MXIndexedRecordIO",
+    "MXRecordIO",
+    "pack",
+    "pack_img",
+    "unpack",
+    "unpack_img",
+]
 
 _HEADER = struct.Struct("<IfQQ")
+_JPEG_QUALITY, _PNG_COMPRESSION = 1, 16  # OpenCV's codes.
 _Self = TypeVar("_Self", bound="MXRecordIO")
 _Bytes = bytes | bytearray | memoryview
 
@@ -59,10 +71,7 @@ class MXRecordIO:
             self._handle = RecordWriter(path, self._index_path())
             self._closer = weakref.finalize(self, self._handle.close_unasked)
         else:
-            writer = writer_of(path)
-            self._handle = RecordReader(
-                writer.records.path if writer else existing_path("uri", path)
-            )
+            self._handle = RecordReader(readable_path("uri", path))
 
     def close(self) -> None:
         handle, self._handle = self._handle, None
@@ -156,7 +165,8 @@ class MXIndexedRecordIO(MXRecordIO):
         elif writer := writer_of(self._located(self.uri)):
             self.idx = {self.key_type(key): at for key, at in writer.offsets.copy().items()}
         else:
-            self.idx = self._read_index()
+            path = existing_path("idx_path", self._index_path())
+            self.idx = self._reader().read_index(path, self.key_type)
         self.keys = list(self.idx)
 
     def seek(self, idx: Any) -> None:
@@ -169,6 +179,7 @@ class MXIndexedRecordIO(MXRecordIO):
             return self._reader().read_at(self._offset(idx))
         except DataError as error:
             error.key = idx if isinstance(idx, str) else self.key_type(idx)
+            error.hint = error.hint or f"if the file is sound, {self.idx_path} is not its index"
             raise
 
     def write_idx(self, idx: Any, buf: _Bytes) -> None:
@@ -199,22 +210,6 @@ class MXIndexedRecordIO(MXRecordIO):
                 f"no key {key!r} among the {len(self.idx):,} of {self.idx_path}"
             ) from None
 
-    def _read_index(self) -> dict[Any, int]:
-        path = existing_path("idx_path", self._index_path())
-        offsets: dict[Any, int] = {}
-        for text, offset, lineno in _core.recordio.parse_index(
-            os.fsencode(path), native_limits(None)
-        ):
-            try:
-                key = self.key_type(text)
-            except ValueError:
-                hint = "pass key_type=str for names"
-                cause = f"the key {text!r} does not suit key_type"
-                raise FormatError(cause, path=path, lineno=lineno, hint=hint) from None
-            if offsets.setdefault(key, offset) != offset:
-                raise FormatError(f"the key {key!r} appears twice", path=path, lineno=lineno)
-        return offsets
-
 
 class IRHeader(NamedTuple):
     """The header of an image record. `label` is a number, or an array of `flag` numbers."""
@@ -229,7 +224,7 @@ def pack(header: IRHeader | Sequence[Any], s: _Bytes) -> bytes:
     """An image record of `header` and the bytes `s`. The flag is set from the label's size."""
     try:
         _, label, first_id, second_id = header
-        given = np.asarray(label.asnumpy() if hasattr(label, "asnumpy") else label, np.float64)
+        given = to_numpy(label).astype(np.float64)
         with np.errstate(over="ignore"):
             stored = given.astype("<f4")
         if given.ndim == 0 and not isinstance(label, np.ndarray):
@@ -265,6 +260,46 @@ def unpack(s: _Bytes) -> tuple[IRHeader, bytes]:
     if flag:
         label = np.frombuffer(record, "<f4", flag, _HEADER.size).copy()
     return IRHeader(flag, label, first_id, second_id), record[end:]
+
+
+def pack_img(
+    header: IRHeader | Sequence[Any], img: Any, quality: int = 95, img_fmt: str = ".jpg"
+) -> bytes:
+    """An image record of `header` and an image, which is grey, BGR or BGRA as in OpenCV.
+
+    Args:
+        quality: 0 to 100 for a JPEG. For a PNG it is the compression, and more than 9 counts as 9.
+        img_fmt: The format, as a file's extension.
+    """
+    quality, extension = whole_number("quality", quality), str(img_fmt).lower()
+    options = []
+    if extension in (".jpg", ".jpeg"):
+        options = [_JPEG_QUALITY, min(quality, 100)]
+    elif extension == ".png":
+        options = [_PNG_COMPRESSION, min(quality, 9)]
+    image = to_numpy(img)
+    if image.dtype.kind in "if":  # OpenCV would do the same, but it takes fewer types.
+        image = np.rint(image).clip(0, 255).astype(np.uint8)
+    return pack(header, _core.mxnet.encode(to_image("img", image), extension, options))
+
+
+def unpack_img(
+    s: _Bytes, iscolor: int = -1, *, limits: Limits | None = None
+) -> tuple[IRHeader, NDArray[np.uint8]]:
+    """The header and the decoded image of a record: BGR or BGRA, or grey with two axes.
+
+    Args:
+        iscolor: 1 for colour or 0 for grey, both upright; -1 for the image as it is stored.
+        limits: Ceilings on what the image may claim.
+    """
+    channels = {-1: 0, 0: 1, 1: 3}[one_of("iscolor", iscolor, (-1, 0, 1))]
+    header, file = unpack(s)
+    try:
+        image = decode(file, channels, exif=channels != 0, bgr=True, limits=limits)
+    except DataError as error:
+        error.key = header.id
+        raise
+    return header, image[..., 0] if image.shape[2] == 1 else image
 
 
 def _as_bytes(name: str, value: Any) -> bytes:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from safeio import _core
+from safeio._arguments import existing_path
 from safeio._missing import missing_file
 from safeio._notices import warn
 from safeio.errors import ConfigError, StorageError
@@ -24,8 +25,14 @@ def writer_of(path: str) -> RecordWriter | None:
     return writer if writer is not None and writer.is_open else None
 
 
+def readable_path(name: str, path: str) -> str:
+    """Where the records of `path` are, even if this process is still writing them."""
+    writer = writer_of(path)
+    return writer.records.path if writer else existing_path(name, path)
+
+
 @contextlib.contextmanager
-def storage_errors(path: str) -> Iterator[None]:
+def _storage_errors(path: str) -> Iterator[None]:
     try:
         yield
     except StorageError:
@@ -42,14 +49,14 @@ class Draft:
     It has no buffer, so a forked child has nothing to flush into it.
     """
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, tag: str = "") -> None:
         self.final = os.path.realpath(path)
         folder, name = os.path.split(self.final)
         if not os.path.isdir(folder):
             raise missing_file(os.path.dirname(path) or folder)
         self._direct = os.path.exists(path) and not os.path.isfile(path)
-        self.path = path if self._direct else os.path.join(folder, f".{name}.partial")
-        with storage_errors(self.final):
+        self.path = path if self._direct else os.path.join(folder, f".{name}{tag}.partial")
+        with _storage_errors(self.final):
             if not self._direct:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(self.path)
@@ -57,7 +64,7 @@ class Draft:
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
-        with storage_errors(self.final):
+        with _storage_errors(self.final):
             while rest:
                 rest = rest[self.file.write(rest) :]
 
@@ -73,16 +80,16 @@ class Draft:
         if self.superseded:
             raise StorageError("another writer has taken over the file", path=self.final)
         if not self._direct:
-            with storage_errors(self.final):
+            with _storage_errors(self.final):
                 os.fsync(self.file.fileno())
 
     def remove_old(self) -> None:
         if not self._direct:
-            with storage_errors(self.final), contextlib.suppress(FileNotFoundError):
+            with _storage_errors(self.final), contextlib.suppress(FileNotFoundError):
                 os.unlink(self.final)
 
     def publish(self) -> None:
-        with storage_errors(self.final):
+        with _storage_errors(self.final):
             if not self._direct:
                 os.replace(self.path, self.final)
             self.file.close()
