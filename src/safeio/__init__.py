@@ -1,6 +1,6 @@
 """A fast CPU training-data loader that never dies without saying why."""
 
-from safeio import errors, recordio, transforms
+from safeio import errors, image, io, recordio, transforms
 from safeio._batch import Batch, Sample
 from safeio._csr import CSR
 from safeio._ctf import CTFSource, Stream
@@ -25,6 +25,7 @@ from safeio.errors import (
     SchemaError,
     StorageError,
 )
+from safeio.io import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
 
 __all__ = [
     "CSR",
@@ -37,6 +38,9 @@ __all__ = [
     "FolderSource",
     "FormatError",
     "HDF5Error",
+    "ImageRecordInt8Iter",
+    "ImageRecordIter",
+    "ImageRecordUInt8Iter",
     "KaldiSource",
     "LimitError",
     "Limits",
@@ -52,6 +56,8 @@ __all__ = [
     "Stream",
     "__version__",
     "errors",
+    "image",
+    "io",
     "recordio",
     "transforms",
 ]
