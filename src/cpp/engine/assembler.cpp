@@ -80,8 +80,8 @@ size_t Assembler::borrow(BatchDraft& draft, size_t wanted, Worker& worker, const
   if (good > 0) return good;
   if (!batch.errors.empty()) example = batch.errors.front();
   Error error = example.value_or(Error(ErrorKind::Format, "it is empty"));
-  error.cause = "the source has no good sample; for one, " + error.cause;
-  error.hint = "run `safeio check` on it to list every cause";
+  error.cause += "; the source has no good sample";
+  if (error.hint.empty()) error.hint = "run `safeio check` on it to list every cause";
   throw std::move(error);
 }
 

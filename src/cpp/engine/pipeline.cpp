@@ -60,7 +60,7 @@ std::optional<Size> Pipeline::learn_image_size() {
   if (batch_size_ == 1) return std::nullopt;
   if (sizes.empty()) {
     if (!first_failure) return Size{1, 1};
-    first_failure->cause = "the source has no good sample; the first: " + first_failure->cause;
+    first_failure->cause += "; the source has no good sample";
     throw *std::move(first_failure);
   }
   const auto votes = [&](Size size) { return std::ranges::count(sizes, size); };

@@ -74,7 +74,10 @@ std::string describe(Bytes start) {
   if (const std::string_view kind = known_kind(start); !kind.empty()) return std::string(kind);
   start = start.first(std::min<size_t>(start.size(), 256));
   if (std::ranges::all_of(start, [](uint8_t c) { return c == 0; })) return "zero bytes of filler";
-  if (std::ranges::all_of(start, [](uint8_t c) { return c >= ' ' || std::isspace(c) != 0; })) {
+  const auto textual = [](uint8_t c) { return c >= ' ' || std::isspace(c) != 0; };
+  const auto ascii = [](uint8_t c) { return c < 0x80; };
+  if (std::ranges::all_of(start, textual) &&
+      2 * std::ranges::count_if(start, ascii) > std::ssize(start)) {
     const std::string_view text = as_text(start);
     return cat("text that starts ", quote(text.substr(0, text.find_first_of("\r\n"))));
   }

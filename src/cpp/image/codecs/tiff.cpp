@@ -1,3 +1,4 @@
+#include <libdeflate.h>
 #include <tiffio.h>
 
 #include <cstdarg>
@@ -50,6 +51,33 @@ class Tiff {
         tiff_.get(), rgba.width, rgba.height, reinterpret_cast<uint32_t*>(rgba.data),
         tag<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT), 1);
     if (done == 0 || complaint_[0] != '\0') throw failure();
+  }
+
+  /// libtiff stops inflating when a strip is full, and so never sees that its checksum is wrong.
+  void verify_checksums(const Limits& limits, Scratch& scratch) const {
+    const auto compression = tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if (compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE) return;
+    TIFF* tiff = tiff_.get();
+    const bool tiled = TIFFIsTiled(tiff) != 0;
+    const uint64_t room = tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
+    if (room > limits.chunk_bytes) {
+      throw_past_limit(cat("a TIFF strip has ", with_commas(room), " bytes"), "chunk_bytes",
+                       limits.chunk_bytes);
+    }
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
+        inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    if (!inflater) throw std::bad_alloc();
+    if (tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB) return;
+    const uint32_t count = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    for (uint32_t strip = 0; strip < count; ++strip) {
+      const Bytes rest =
+          file_.subspan(std::min<uint64_t>(TIFFGetStrileOffset(tiff, strip), file_.size()));
+      size_t size = 0;
+      if (libdeflate_zlib_decompress(inflater.get(), rest.data(), rest.size(),
+                                     scratch.reserve(room), room, &size) != LIBDEFLATE_SUCCESS) {
+        throw decode_error(cat("the TIFF is damaged: strip ", strip, " fails its checksum"));
+      }
+    }
   }
 
  private:
@@ -122,8 +150,10 @@ ImageHeader read_tiff_header(Bytes file, const Limits& limits) {
 }
 
 void decode_tiff(Bytes file, const Limits& limits, const View& out, Scratch& scratch) {
+  Tiff tiff(file, limits);
+  tiff.verify_checksums(limits, scratch);
   const View rgba = make_image(scratch, out.size(), 4);
-  Tiff(file, limits).decode(rgba);
+  tiff.decode(rgba);
   convert_channels(rgba, out);
 }
 

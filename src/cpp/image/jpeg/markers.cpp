@@ -75,6 +75,22 @@ bool read_scan(Bytes body, Frame& frame) {
   return true;
 }
 
+/// Refuses a file with too many scans before any is decoded. `rest` follows the first one's header.
+void limit_scans(Bytes rest, const Limits& limits) {
+  uint64_t scans = 1;
+  for (size_t at = 0;
+       (at = as_text(rest).find('\xFF', at)) < rest.size() && at + 4 <= rest.size();) {
+    const int marker = rest[at + 1];
+    if (marker == kEndOfImage) break;
+    const bool has_body =
+        marker >= kBaseline && marker != 0xFF && (marker < kFirstRestart || marker > kEndOfImage);
+    if (marker == kStartOfScan) ++scans;
+    at += has_body ? 2 + load_be16(&rest[at + 2]) : 1;
+  }
+  if (scans > limits.scans)
+    throw_past_limit(cat("the JPEG has ", with_commas(scans), " scans"), "scans", limits.scans);
+}
+
 }  // namespace
 
 Frame read_frame(Bytes file, const Limits& limits) {
@@ -108,6 +124,7 @@ Frame read_frame(Bytes file, const Limits& limits) {
       frame.plain = frame.plain && read_scan(body, frame) && frame.header.bits == 8 &&
                     (frame.component_count == 1 || (frame.component_count == 3 && ycc));
       frame.scan_start = at;
+      if (!frame.plain) limit_scans(file.subspan(at), limits);
       return frame;
     }
     if (marker == kHuffmanTables) {

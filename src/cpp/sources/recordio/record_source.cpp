@@ -98,6 +98,7 @@ RecordSource::RecordSource(const std::vector<RecordFile>& files, const LabelOpti
                            const Limits& limits)
     : Source(limits) {
   for (const RecordFile& file : files) add_file(file);
+  if (labels.width.value_or(1) != 1) class_is_first_label_.assign(files.size(), false);
 
   RecordReader reader(*this, false);
   std::vector<Notice> unused;
