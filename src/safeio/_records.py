@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from safeio import _core
-from safeio._arguments import Path, existing_path, one_of
-from safeio._labels import LabelWidth, label_options
+from safeio._arguments import Path, existing_path
+from safeio._labels import LabelledSource, LabelWidth, label_options
 from safeio._limits import Limits, native_limits
-from safeio._source import Source
-from safeio.errors import ConfigError, DataError, FormatError, StorageError
+from safeio.errors import ConfigError, FormatError, StorageError
 
 _MAGIC = b"\x0a\x23\xd7\xce"
-_SCAN_STEP = 65536  # Records between chances for Ctrl-C.
-
-LabelScan = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], list[DataError]]
 
 
-class RecordSource(Source):
+class RecordSource(LabelledSource):
     """Images and labels in MXNet's RecordIO format. The fields are `data` and `label`.
 
     Args:
@@ -64,31 +57,6 @@ class RecordSource(Source):
             label_dtype=label_dtype,
             label_width=label_width,
         )
-
-    def labels(self, on_error: Literal["raise", "skip"] = "raise") -> NDArray[Any]:
-        """Every record's label, from the headers alone: of shape (N,), or (N, width).
-
-        Labels of varying length are padded with zeros. With `on_error="skip"`, a record whose
-        header cannot be read gets -1, so that positions still match.
-        """
-        one_of("on_error", on_error, ("raise", "skip"))
-        all_values, all_counts = [np.empty(0, self._stored[1].dtype)], [np.empty(0, np.int64)]
-        for values, counts, _, errors in self._scan_labels():
-            if errors and on_error == "raise":
-                raise errors[0]
-            all_values.append(values)
-            all_counts.append(counts)
-        values, counts = np.concatenate(all_values), np.concatenate(all_counts)
-        shape = self._stored[1].shape
-        table = np.zeros((len(self), max(counts.max(initial=1), *shape, 1)), values.dtype)
-        table[np.arange(table.shape[1]) < counts[:, None]] = values
-        table[counts == 0] = -1
-        return table if shape else table[:, 0]
-
-    def _scan_labels(self) -> Iterator[LabelScan]:
-        """For runs of records: their labels back to back, their counts, their ids, and errors."""
-        for start in range(0, len(self), _SCAN_STEP):
-            yield self._records.scan_labels(start, min(start + _SCAN_STEP, len(self)))
 
 
 def _as_list(value: Any) -> list[Any]:

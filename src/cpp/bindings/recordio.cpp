@@ -1,46 +1,14 @@
 #include "bindings/bindings.h"
+#include "bindings/scan_labels.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/index_file.h"
 #include "sources/recordio/record_source.h"
 #include "sources/recordio/scan.h"
-#include "sources/sample_reader.h"
 
 namespace safeio::bindings {
 namespace {
 
 using recordio::RecordSource;
-
-/// The labels of the positions from `start` to `stop`, back to back; how many each has; their ids;
-/// and the errors of those that could not be read, which have none.
-py::tuple scan_labels(const RecordSource& source, int64_t start, int64_t stop) {
-  const DType dtype = source.fields()[1].dtype;
-  std::vector<uint8_t> values;
-  std::vector<int64_t> counts, ids;
-  std::vector<Error> errors;
-  without_gil([&] {
-    SampleReader reader(source, source.label_reader());
-    for (int64_t position = start; position < stop; ++position) {
-      counts.push_back(0);
-      ids.push_back(-1);
-      try {
-        const Sample& sample = reader.read(position);
-        const Bytes labels = sample.values[1].bytes;
-        values.insert(values.end(), labels.begin(), labels.end());
-        counts.back() = static_cast<int64_t>(labels.size() / dtype.size);
-        ids.back() = sample.id;
-      } catch (const Error& error) {
-        if (!error.skippable()) throw;
-        errors.push_back(error);
-      }
-    }
-  });
-  py::list exceptions;
-  for (const Error& error : errors) exceptions.append(to_exception(error));
-  const std::vector<size_t> shape{values.size() / dtype.size};
-  return py::make_tuple(py::array(to_numpy(dtype), shape, values.data()),
-                        py::array_t<int64_t>(std::ssize(counts), counts.data()),
-                        py::array_t<int64_t>(std::ssize(ids), ids.data()), exceptions);
-}
 
 py::tuple read_at(const File& file, uint64_t offset, const Limits& limits) {
   Scratch scratch;
@@ -85,7 +53,7 @@ void bind_recordio(py::module_& module) {
                  [&] { return std::make_shared<RecordSource>(files, labels, limits); });
            }),
            "paths"_a, "labels"_a, "limits"_a)
-      .def("scan_labels", scan_labels, "start"_a, "stop"_a)
+      .def("scan_labels", scan_labels<RecordSource>, "start"_a, "stop"_a)
       .def("metadata", [](const RecordSource& source) {
         py::list places;
         for (const Location& where : source.metadata()) {
