@@ -31,25 +31,48 @@ function(safeio_find_plain package header)
   set(${package}_LIBS plain_${package} PARENT_SCOPE)
 endfunction()
 
+# Counts a library as missing unless its header meets a preprocessor condition. The headers know
+# their version even where no CMake package does. The library's targets follow.
+function(safeio_require found header condition)
+  if(NOT ${found})
+    return()
+  endif()
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  set(probe ${CMAKE_CURRENT_BINARY_DIR}/probes/${found})
+  file(WRITE ${probe}.cpp "#include <${header}>\n#if !(${condition})\n#error too old\n#endif\n")
+  try_compile(${found}_RECENT ${probe} ${probe}.cpp LINK_LIBRARIES ${ARGN})
+  set(${found} ${${found}_RECENT} PARENT_SCOPE)
+endfunction()
+
 find_package(Threads REQUIRED)
 target_link_libraries(safeio_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Part of the C library, except in conda, whose header renames the functions.
+find_package(Iconv QUIET)
+safeio_use(Iconv_FOUND iconv libc6-dev libiconv Iconv::Iconv)
 
 find_package(OpenCV CONFIG QUIET COMPONENTS core imgproc imgcodecs)
 if(NOT OpenCV_FOUND)
   safeio_find_plain(OpenCV opencv2/imgcodecs.hpp opencv_imgcodecs opencv_imgproc opencv_core)
 endif()
+safeio_require(OpenCV_FOUND opencv2/core/version.hpp
+               "CV_VERSION_MAJOR * 100 + CV_VERSION_MINOR >= 406" ${OpenCV_LIBS})
 safeio_use(OpenCV_FOUND "OpenCV 4.6+" "libopencv-imgcodecs-dev" libopencv ${OpenCV_LIBS})
 
 find_package(JPEG QUIET)
+safeio_require(JPEG_FOUND jconfig.h "LIBJPEG_TURBO_VERSION_NUMBER >= 2001004" JPEG::JPEG)
 safeio_use(JPEG_FOUND "libjpeg-turbo 2.1.4+" libjpeg-dev libjpeg-turbo JPEG::JPEG)
 
-find_package(PNG QUIET)
-safeio_use(PNG_FOUND libpng libpng-dev libpng PNG::PNG)
+find_package(PNG 1.6 QUIET)
+safeio_use(PNG_FOUND "libpng 1.6+" libpng-dev libpng PNG::PNG)
 
 find_package(TIFF 4.5 QUIET)
 safeio_use(TIFF_FOUND "libtiff 4.5+" libtiff-dev libtiff TIFF::TIFF)
 
 find_package(HDF5 QUIET COMPONENTS C)
+if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.5)
+  set(HDF5_FOUND FALSE)
+endif()
 safeio_use(HDF5_FOUND "HDF5 1.10.5+" libhdf5-dev hdf5 HDF5::HDF5)
 
 find_package(libdeflate CONFIG QUIET)
@@ -66,5 +89,5 @@ find_package(hwy 1.0.3 CONFIG QUIET)
 safeio_use(hwy_FOUND "Highway 1.0.3+" libhwy-dev libhwy hwy::hwy)
 
 if(missing)
-  message(FATAL_ERROR "safeio needs libraries that were not found:\n${missing}")
+  message(FATAL_ERROR "safeio needs libraries that are missing or too old:\n${missing}")
 endif()

@@ -32,6 +32,14 @@ add_licenses() {
   sed -i "/^License-File: LICENSE$/r $scratch/fields" "$1/METADATA"
 }
 
+# drop_outside_rpaths MODULE: conda's compiler writes its own folder into the search path.
+drop_outside_rpaths() {
+  local inside
+  inside=$(patchelf --print-rpath "$1" | tr : '\n' | sed -n '/^[$]ORIGIN/p' | paste -sd:)
+  patchelf --remove-rpath "$1"
+  [[ -z $inside ]] || patchelf --force-rpath --set-rpath "$inside" "$1"
+}
+
 for python in "${pythons[@]}"; do
   work=$(mktemp -d -p "$scratch")
   echo "wheel: building for $python"
@@ -44,6 +52,7 @@ for python in "${pythons[@]}"; do
   LD_LIBRARY_PATH=$deps/prefix/lib auditwheel repair --only-plat \
     --plat "manylinux_${GLIBC/./_}_$(uname -m)" --wheel-dir "$work/repaired" "$work"/built/*.whl
   python -m wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl >/dev/null
+  drop_outside_rpaths "$work"/unpacked/*/safeio/_core.*.so
   add_licenses "$work"/unpacked/*/*.dist-info
   python -m wheel pack --dest-dir "$work" "$work"/unpacked/* >/dev/null
   python "$here/audit_wheel.py" "$work"/*.whl
