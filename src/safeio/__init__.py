@@ -10,6 +10,8 @@ from safeio._limits import Limits
 from safeio._loader import Loader
 from safeio._records import RecordSource
 from safeio._source import Source
+from safeio._tools.check import check
+from safeio._tools.report import CheckReport
 from safeio._version import __version__
 from safeio.errors import (
     ConfigError,
@@ -31,6 +33,7 @@ __all__ = [
     "CSR",
     "Batch",
     "CTFSource",
+    "CheckReport",
     "ConfigError",
     "DataError",
     "DataWarning",
@@ -55,6 +58,7 @@ __all__ = [
     "StorageError",
     "Stream",
     "__version__",
+    "check",
     "errors",
     "image",
     "io",

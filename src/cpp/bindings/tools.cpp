@@ -1,7 +1,70 @@
 #include "bindings/bindings.h"
+#include "sources/recordio/index_file.h"
+#include "tools/inspector.h"
+#include "tools/lettering.h"
+#include "tools/versions.h"
 
 namespace safeio::bindings {
+namespace {
 
-void bind_tools(py::module_& /*module*/) {}
+using Int64s = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
+
+Int64s as_array(const std::vector<int64_t>& values) {
+  return Int64s(std::ssize(values), values.data());
+}
+
+py::dict inspect(Inspector& inspector, const Int64s& positions) {
+  const std::span<const int64_t> wanted(positions.data(), static_cast<size_t>(positions.size()));
+  const Inspection found = without_gil([&] { return inspector.inspect(wanted); });
+  py::list columns, images, errors;
+  for (const Inspection::Column& column : found.columns) {
+    columns.append(py::make_tuple(py::bytes(as_text(column.bytes)), as_array(column.sizes)));
+  }
+  for (const ImageHeader& header : found.headers) {
+    images.append(py::make_tuple(header.format, header.size.width, header.size.height,
+                                 header.channels, header.bits, header.orientation));
+  }
+  for (const Error& error : found.errors) errors.append(to_exception(error));
+  return py::dict("positions"_a = as_array(found.positions), "ids"_a = as_array(found.ids),
+                  "columns"_a = columns, "images"_a = images, "errors"_a = errors,
+                  "notices"_a = to_list(found.notices));
+}
+
+/// An index in a form that suits millions of lines: offsets, line numbers, and keys, each of which
+/// ends with a line break.
+py::tuple read_index(const std::string& path, const Limits& limits) {
+  std::vector<int64_t> offsets, linenos;
+  std::string keys;
+  without_gil([&] {
+    recordio::parse_index(path, limits, [&](std::string_view key, uint64_t offset, int64_t lineno) {
+      offsets.push_back(static_cast<int64_t>(offset));
+      linenos.push_back(lineno);
+      keys.append(key).push_back('\n');
+    });
+  });
+  return py::make_tuple(as_array(offsets), as_array(linenos), py::bytes(keys));
+}
+
+py::array lettering(const std::string& text, uint16_t width, uint16_t height) {
+  std::vector<uint8_t> pixels(size_t{width} * height);
+  const View strip{pixels.data(), width, height, 1, width};
+  draw_line(strip, text);
+  return to_array(strip);
+}
+
+}  // namespace
+
+void bind_tools(py::module_& module) {
+  py::class_<Inspector>(module, "Inspector")
+      .def(py::init([](const Source& source, bool decode) {
+             return without_gil([&] { return std::make_unique<Inspector>(source, decode); });
+           }),
+           "source"_a, "decode"_a, py::keep_alive<1, 2>())
+      .def("inspect", inspect, "positions"_a);
+
+  module.def("read_index", read_index, "path"_a, "limits"_a);
+  module.def("lettering", lettering, "text"_a, "width"_a, "height"_a);
+  module.def("library_versions", library_versions);
+}
 
 }  // namespace safeio::bindings

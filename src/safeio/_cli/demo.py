@@ -1,0 +1,66 @@
+"""`safeio demo`."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from typing import Annotated
+
+import typer
+
+from safeio._cli.console import progress_bars, say, show_error
+from safeio._loader import Loader
+from safeio._records import RecordSource
+from safeio._tools import demo as made
+from safeio._tools.bench import bench
+from safeio._tools.recipes import parse_recipe
+from safeio._tools.report import counted
+from safeio.errors import DataError
+
+
+def demo(
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.rec", help="Keep the set, to try the other commands on it."),
+    ] = None,
+) -> None:
+    """Make a small set with a few bad records, show the error, and load it with skipping."""
+    with tempfile.TemporaryDirectory(prefix="safeio-") as scratch:
+        _run(keep or os.path.join(scratch, "demo.rec"))
+    say()
+    if keep:
+        say(f"Next: `safeio check {keep}`, and then `safeio preview` and `safeio repair`.")
+    else:
+        say("Next: `safeio pack FOLDER train.rec`, or `safeio check` on data that you have.")
+
+
+def _run(path: str) -> None:
+    say(
+        f"1. Packing {made.RECORDS} generated JPEGs of {made.WIDTH}x{made.HEIGHT}, "
+        f"{made.PLANTED} of them spoilt",
+        "heading",
+    )
+    with progress_bars("Packing") as (progress,):
+        made.make_demo_set(path, progress)
+    say(f"{path}, {os.path.getsize(path) / 1e6:.0f} MB")
+    source, transforms = RecordSource(path), parse_recipe("train")
+
+    say()
+    say("2. By default, a bad record is an exception that says why and where", "heading")
+    try:
+        with Loader(source, 64, transforms=transforms) as loader:
+            for _ in loader:
+                pass
+    except DataError as error:
+        show_error(error, f"safeio.{type(error).__name__}", to_stderr=False)
+
+    say()
+    say('3. With on_error="skip", training goes on: random crop, flip and normalise', "heading")
+    with progress_bars("Loading", counts=False) as (progress,):
+        timing = bench(source, transforms, seconds=2, progress=progress)
+    for skipped in sorted(timing.problems, key=lambda problem: problem.record or 0):
+        say(f"skipped record {skipped.record}: {skipped.cause}", "warning")
+    say(f"batches of {timing.batch}")
+    later = f", and {timing.later_epochs:,.0f} in later ones" if timing.later_epochs else ""
+    threads = counted(timing.threads, "thread")
+    say(f"{timing.first_epoch:,.0f} images/s on {threads} in the first epoch{later}", "good")

@@ -1,0 +1,54 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from safeio._tools.recipes import RECIPES
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="PATH",
+        help="A .rec, class folders, an image list, HDF5 or a list of it, CTF, or Kaldi data.",
+        show_default=False,
+    ),
+]
+Threads = Annotated[
+    int | None,
+    typer.Option(min=1, max=4096, metavar="N", help="By default, one for each CPU."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
+ListAll = Annotated[
+    bool, typer.Option("--all", help="List every problem on a terminal too, as in a pipe.")
+]
+Root = Annotated[
+    str | None,
+    typer.Option(metavar="FOLDER", help="For an image list: where its relative paths start."),
+]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option("--field", metavar="NAME", help="For HDF5: a dataset to read. Repeat it."),
+]
+Order = Annotated[
+    str | None,
+    typer.Option(metavar="c|matlab", help="For HDF5: matlab reverses the axes."),
+]
+SampleAxis = Annotated[
+    int | None, typer.Option(metavar="N", help="For HDF5: the axis that counts the samples.")
+]
+Streams = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--stream",
+        metavar="NAME:DIM",
+        help="For CTF: a stream, or NAME:DIM:sparse. Repeat it. By default they are inferred.",
+    ),
+]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The field with the labels, if its name does not show it."),
+]
+RECIPE_HELP = f'{", ".join(RECIPES)}, or transforms: "Resize(64), RandomCrop(56)".'

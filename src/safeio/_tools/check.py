@@ -1,0 +1,243 @@
+"""Reads a whole data set in another process, and gathers everything that is wrong with it."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio._arguments import Path, existing_path, whole_number
+from safeio._source import Source
+from safeio._tools import structure, values
+from safeio._tools.isolation import Crash, isolated
+from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.report import CheckReport
+from safeio._tools.survey import Surveyor, collected_warnings
+from safeio._tools.targets import Target, target_of
+from safeio.errors import ConfigError, DataError, FormatError
+
+_MOST_CRASHES = 25
+
+
+def check(
+    data: Path | Source,
+    *,
+    classes: int | None = None,
+    label: str | None = None,
+    model: Path | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> CheckReport:
+    """Read and decode every sample in full, and report all that is wrong.
+
+    Besides what a loader would raise, it finds what would spoil training silently: an index that
+    doesn't match, duplicate ids, NaN and infinite values, and labels that are no class. It reads
+    in a process of its own, so a native library's crash is one more problem in the report.
+
+    Args:
+        data: A source, or the path of anything that a source reads. Its format is told by content.
+        classes: The number of classes, if labels are to be whole numbers from 0 and below it.
+        label: The field that holds the labels, if its name does not show it.
+        model: A Kaldi nnet3 model or config, whose inputs and outputs the examples must fit.
+        threads: By default the CPUs that this process may use.
+        progress: Called now and then with the samples done, and their total.
+        options: With a path, arguments for its source, such as `root`, `fields` or `streams`.
+
+    Raises:
+        ConfigError, MissingFileError: For a bad argument.
+        StorageError: If the disk or the network fails.
+    """
+    if classes is not None:
+        classes = whole_number("classes", classes, 1)
+    if model is not None:
+        model = existing_path("model", model)
+    try:
+        target = target_of(data, options)
+    except FormatError as error:
+        return CheckReport(error.path or str(data), "unknown", 0, [error], [])
+    if model is not None and target.format != "Kaldi":
+        raise ConfigError(
+            f"a model goes with Kaldi's nnet3 examples, not with {target.format} data"
+        )
+    job = _Job(target, thread_count(threads), True, classes, label, model)
+    tally = _run(job, progress or no_progress)
+
+    problems, warnings = tally.problems, list(tally.warnings.values())
+    if tally.keys:
+        with collected_warnings(warnings):
+            problems += structure.repeated_keys(tally.target, tally.positions, tally.keys)
+    warnings += values.label_warnings(tally.labels, classes, target.labels_loosened)
+    problems.sort(key=lambda error: -1 if error.record is None else error.record)
+    problems = tally.general + problems
+    for error in problems:
+        error.hint = error.hint or _remedy(target, error)
+    return CheckReport(target.path, target.format, tally.done, problems, warnings)
+
+
+def unreadable(
+    target: Target, threads: int | None, progress: Progress
+) -> tuple[list[DataError], int]:
+    """The errors of the samples that don't read and decode, and the number of samples."""
+    tally = _run(_Job(target, thread_count(threads), False), progress)
+    return tally.general + tally.problems, tally.done
+
+
+def _remedy(target: Target, error: DataError) -> str:
+    skip = 'or pass on_error="skip" to the loader'
+    if error.record is None and target.format != "RecordIO":
+        return "correct the file, or make it again"
+    if target.format == "RecordIO":
+        path = error.path or target.path
+        name = f"{os.path.splitext(path)[0]}-repaired.rec"
+        return f"copy the good records with `safeio repair {shlex.join([path, name])}`, {skip}"
+    return f"replace or remove it, {skip}"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    """`thorough` asks for more than that each sample reads. Up to `careful_until`, samples are
+    read and reported one at a time, so that a crash can be laid to one of them."""
+
+    target: Target
+    threads: int
+    thorough: bool
+    classes: int | None = None
+    label: str | None = None
+    model: str | None = None
+    start: int = 0
+    careful_until: int = 0
+    resumed: bool = False
+
+
+@dataclasses.dataclass
+class _Findings:
+    """One message from the reading process.
+
+    Attributes:
+        done, begun: The end of the samples that are checked, and of those that may be under way.
+        general: The problems that were found on opening.
+        next_place: Where the one sample is that a careful reading takes next.
+        opened: What was opened in the end, and its number of samples.
+    """
+
+    done: int
+    begun: int = 0
+    general: list[DataError] = dataclasses.field(default_factory=list)
+    problems: list[DataError] = dataclasses.field(default_factory=list)
+    warnings: dict[str, str] = dataclasses.field(default_factory=dict)
+    labels: values.LabelCounts = dataclasses.field(default_factory=values.LabelCounts)
+    positions: list[NDArray[np.int64]] = dataclasses.field(default_factory=list)
+    keys: list[NDArray[np.int64]] = dataclasses.field(default_factory=list)
+    next_place: dict[str, Any] | None = None
+    opened: tuple[Target, int] | None = None
+
+
+@dataclasses.dataclass(kw_only=True)
+class _Tally(_Findings):
+    """The sum of all findings."""
+
+    target: Target
+    total: int | None = None
+
+    def add(self, found: _Findings) -> None:
+        self.done, self.begun, self.next_place = found.done, found.begun, found.next_place
+        self.general += found.general
+        self.problems += found.problems
+        for topic, message in found.warnings.items():
+            self.warnings.setdefault(topic, message)
+        self.positions += found.positions
+        self.keys += found.keys
+        if len(self.labels) < values.MOST_LABELS:
+            self.labels.update(found.labels)
+        if found.opened:
+            self.target, self.total = found.opened
+
+
+def _run(job: _Job, progress: Progress) -> _Tally:
+    tally = _Tally(0, target=job.target)
+    unexplained: Crash | None = None
+    for _ in range(2 * _MOST_CRASHES):
+        try:
+            for found in isolated(_examine, job):
+                tally.add(found)
+                progress(tally.done, tally.total or 0)
+        except Crash as crash:
+            if tally.total is None:
+                tally.problems.append(crash.as_problem("opening the file", path=job.target.path))
+                return tally
+            unexplained = crash
+            if tally.next_place is not None:
+                tally.problems.append(crash.as_problem("reading the sample", **tally.next_place))
+                tally.done, tally.next_place, unexplained = tally.done + 1, None, None
+            careful_until = max(job.careful_until, tally.begun, tally.done + 4 * job.threads)
+            job = dataclasses.replace(
+                job,
+                target=tally.target,
+                start=tally.done,
+                careful_until=careful_until,
+                resumed=True,
+            )
+        else:
+            if unexplained is not None:
+                doing = "reading, though no sample makes it crash when read alone"
+                tally.problems.append(unexplained.as_problem(doing, path=job.target.path))
+            return tally
+    cause = f"the reader crashes again and again, so samples from {tally.done:,} on are unchecked"
+    tally.problems.append(DataError(cause, path=job.target.path, hint="make the file again"))
+    return tally
+
+
+def _examine(job: _Job) -> Iterator[_Findings]:
+    """Runs in the reading process."""
+    opening, target, messages = _Findings(job.start), job.target, list[str]()
+    source = None
+    with collected_warnings(messages):
+        try:
+            if job.thorough and not job.resumed:
+                target = structure.audit_indexes(target, opening.general)
+            source = target.open()
+            if job.thorough and not job.resumed:
+                opening.general += structure.audit_source(target, source, job.model)
+        except DataError as error:
+            opening.general.append(error)
+    opening.warnings = {message: message for message in messages}
+    if source is not None:
+        opening.opened = target, len(source)
+        label = values.label_field(source, job.label, needed=job.classes is not None)
+    yield opening
+    if source is not None:
+        yield from _examine_samples(job, source, label)
+
+
+def _examine_samples(job: _Job, source: Source, label: str | None) -> Iterator[_Findings]:
+    surveyor = Surveyor(source, decode=True)
+
+    def examine(part: range) -> tuple[_Findings, int]:
+        samples = surveyor.read(part)
+        found = _Findings(part.stop, problems=samples.errors, warnings=dict(samples.notices))
+        found.warnings.pop("gap", None)  # The audit of the index says more.
+        if job.thorough:
+            found.problems += values.not_finite(source, samples)
+            if label is not None:
+                found.labels = values.count_labels(values.label_column(source, samples, label))
+                if job.classes is not None:
+                    found.problems += values.not_classes(source, samples, label, job.classes)
+            if job.target.format in structure.KEYED_FORMATS:
+                found.positions = [samples.positions]
+                found.keys = [structure.key_codes(source, samples)]
+        return found, samples.nbytes
+
+    careful = range(job.start, min(job.careful_until, len(source)))
+    for position in careful:
+        yield _Findings(position, next_place=source._native.locate(position))
+        yield examine(range(position, position + 1))[0]
+    rest = range(job.start + len(careful), len(source))
+    for found, _, begun in map_slices(examine, rest, job.threads):
+        found.begun = begun
+        yield found

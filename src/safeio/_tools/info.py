@@ -1,0 +1,131 @@
+"""Describes a data set: its counts, formats, sizes and labels."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio._ctf import CTFSource
+from safeio._kaldi import KaldiSource
+from safeio._labels import LabelledSource
+from safeio._records import RecordSource
+from safeio._source import Source
+from safeio._tools import values
+from safeio._tools.isolation import Crash, isolated
+from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.report import counted, size_text
+from safeio._tools.summary import Summary, Table
+from safeio._tools.survey import Samples, Surveyor, collected_warnings
+from safeio._tools.targets import Target
+from safeio.errors import DataError
+
+_MOST_SAMPLES = 5000
+
+
+@dataclasses.dataclass
+class Info:
+    """A description for people. `problems` are only those that were met on the way."""
+
+    facts: list[Sequence[str]] = dataclasses.field(default_factory=list)
+    tables: list[Table] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
+    problems: list[DataError] = dataclasses.field(default_factory=list)
+
+
+def info(
+    target: Target,
+    *,
+    label: str | None = None,
+    everything: bool = False,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Info:
+    """Reads an even spread of a large set, unless `everything` is asked for. It decodes nothing."""
+    found = Info()
+    try:
+        for message in isolated(_describe, target, label, everything, thread_count(threads)):
+            if isinstance(message, Info):
+                found = message
+            else:
+                progress(*message)
+    except Crash as crash:
+        raise crash.as_problem("reading the file", path=target.path) from None
+    return found
+
+
+def _describe(
+    target: Target, label: str | None, everything: bool, threads: int
+) -> Iterator[Info | tuple[int, int]]:
+    found, warnings = Info([("format", target.format)]), list[str]()
+    if os.path.isfile(target.path):
+        found.facts.append(("file size", size_text(os.path.getsize(target.path))))
+    with collected_warnings(warnings):
+        source = target.open()
+        found.facts.append(("samples", f"{len(source):,}"))
+        found.facts += _format_facts(source)
+        positions = np.arange(len(source))
+        if not everything and len(source) > _MOST_SAMPLES:
+            positions = _spread(len(source))
+            found.facts.append(("read for sizes", f"{len(positions):,} samples; --all reads all"))
+
+        label = values.label_field(source, label)
+        summary, surveyor = Summary(source, label), Surveyor(source, decode=False)
+
+        def read(part: range) -> tuple[Samples, int]:
+            samples = surveyor.read(positions[part.start : part.stop])
+            return samples, samples.nbytes
+
+        for samples, done, _ in map_slices(read, range(len(positions)), threads):
+            summary.add(samples)
+            found.problems += samples.errors
+            source._notices.give(samples.notices)
+            yield done, len(positions)
+
+        if source._stored[0].encoded_image:
+            found.facts += summary.image_facts()
+        if isinstance(source, LabelledSource):
+            summary.scan_all_labels(source)
+        else:
+            found.tables.append(summary.field_table())
+        facts, table = summary.labels(target.class_names(source), everything)
+        found.facts += facts
+        found.tables += [table] if table else []
+    found.notes += [f"warning: {message}" for message in warnings]
+    yield found
+
+
+def _spread(count: int) -> NDArray[np.int64]:
+    """Short runs, since a compressed chunk costs as much for one row as for all of its rows."""
+    run = 10
+    starts = np.linspace(0, count - run, _MOST_SAMPLES // run).astype(np.int64)
+    return np.unique(starts[:, None] + np.arange(run))
+
+
+def _format_facts(source: Source) -> Iterator[tuple[str, str]]:
+    if isinstance(source, RecordSource):
+        yield from _record_facts(source)
+    elif isinstance(source, KaldiSource):
+        yield "holds", source._table.kind
+    elif isinstance(source, CTFSource):
+        streams = (
+            f"{name!r}: "
+            + (f"Stream({stream.dim}, sparse=True)" if stream.sparse else str(stream.dim))
+            for name, stream in source._streams.items()
+        )
+        yield "streams", f"{{{', '.join(streams)}}}"
+
+
+def _record_facts(source: RecordSource) -> Iterator[tuple[str, str]]:
+    files, indexes = source._arguments["path"], source._arguments["index"] or [None]
+    if len(files) > 1:
+        yield "files", f"{len(files):,}, of {size_text(sum(map(os.path.getsize, files)))} in all"
+    elif indexes[0]:
+        yield "index", os.path.basename(indexes[0])
+    if not all(indexes):
+        yield "index", "missing, so opening scans the file; `safeio index` writes one"
+    if metadata := source._records.metadata():
+        yield "layout", f"InsightFace's, with {counted(len(metadata), 'metadata record')} besides"

@@ -1,0 +1,156 @@
+"""Where the records of a .rec lie, found by walking it, and how an .idx compares with that."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio import _core
+from safeio._limits import native_limits
+from safeio._notices import warn
+from safeio.errors import DataError, FormatError
+from safeio.recordio import unpack
+
+_Int64s = NDArray[np.int64]
+_SAMPLED_KEYS = 256
+
+
+class Index:
+    """The lines of an .idx, sorted by offset."""
+
+    def __init__(self, path: str) -> None:
+        offsets, linenos, self._keys = _core.tools.read_index(
+            os.fsencode(path), native_limits(None)
+        )
+        self._ends = np.flatnonzero(np.frombuffer(self._keys, np.uint8) == ord("\n"))
+        self._order = np.argsort(offsets, kind="stable")
+        self.path = path
+        self.offsets, self.linenos = offsets[self._order], linenos[self._order]
+
+    def key(self, place: int) -> str:
+        line = self._order[place]
+        text = os.fsdecode(self._keys[self._ends[line - 1] + 1 if line else 0 : self._ends[line]])
+        return re.sub(r"^(\d+)\.0*$", r"\1", text)
+
+    def find(self, offsets: _Int64s) -> _Int64s:
+        """The place of each offset, or -1."""
+        places = np.searchsorted(self.offsets, offsets)
+        return np.where(np.append(self.offsets, -1)[places] == offsets, places, -1)
+
+    def follow(self, run: _Int64s) -> _Int64s:
+        """`find` for records that lie back to back, and that lost or added bytes may have moved."""
+        places = self.find(run)
+        if (places >= 0).all() or (places >= 0).sum() > max(len(run) // 2, 1):
+            return places
+        shifts = self.offsets - run[0]
+        for offset in run[1:64]:
+            shifts = shifts[self.find(offset + shifts) >= 0]
+        return self.find(run + shifts[0]) if len(shifts) == 1 < len(run) else np.full(len(run), -1)
+
+
+class Layout:
+    """A .rec as spans of bytes, each of which is one whole record or is damaged."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._file = _core.recordio.File(os.fsencode(path))
+        spans = self._file.scan().astype(np.int64)
+        self._starts, self._sizes, self._intact = spans[:, 0], spans[:, 1], spans[:, 2] == 1
+        self.records: _Int64s = self._starts[self._intact]
+
+    def read(self, offset: int) -> bytes:
+        return self._file.read_at(offset, native_limits(None))[0]
+
+    def damage(self, index: Index | None = None) -> Iterator[DataError]:
+        """The damaged spans; with `index`, only those in which it lists nothing."""
+        damaged = zip(self._starts[~self._intact], self._sizes[~self._intact], strict=True)
+        for start, size in damaged:
+            if index is None or np.ptp(np.searchsorted(index.offsets, [start, start + size])) == 0:
+                yield FormatError(
+                    f"{size:,} bytes are damaged, and hold no whole record",
+                    path=self.path,
+                    offset=int(start),
+                )
+
+    def mismatch(self, index: Index) -> DataError | None:
+        """The error of an index that leaves out a record, or that points into the middle of one."""
+        absent = self.records[index.find(self.records) < 0]
+        spans = np.searchsorted(self._starts, index.offsets, "right") - 1
+        within = index.offsets - self._starts[spans]
+        astray = np.flatnonzero(self._intact[spans] & (within > 0) & (within < self._sizes[spans]))
+        faults = []
+        if len(absent):
+            faults.append(f"it lacks {len(absent):,} of them, the first at byte {absent[0]:,}")
+        if len(astray):
+            faults.append(f"{len(astray):,} of its lines point where none starts")
+        if not faults:
+            return None
+        return FormatError(
+            f"the index does not match the {len(self.records):,} records of {self.path}: "
+            + ", and ".join(faults),
+            path=index.path,
+            lineno=int(index.linenos[astray].min()) if len(astray) else None,
+            hint=f"rebuild it with `safeio index --force {shlex.quote(self.path)}`",
+        )
+
+    def compare_keys(self, index: Index) -> None:
+        """Warns if the index and the records number them differently."""
+        sampled = self.records[:: max(1, len(self.records) // _SAMPLED_KEYS)]
+        ids = self._ids(sampled)
+        if ids is None or len(set(ids)) < len(ids):
+            return
+        for place, own in zip(index.find(sampled), ids, strict=True):
+            if index.key(place) != own and index.key(place).lstrip("0") != own.lstrip("0"):
+                warn(
+                    f"line {index.linenos[place]} of {index.path} gives the key {index.key(place)} "
+                    f"to the record whose own id is {own}; `batch.key` holds the ids"
+                )
+                return
+
+    def keys(self, index_path: str | None) -> list[str]:
+        """A key for each of `records`: the old index's where it still holds, or else the record's
+        own id. If those don't tell the records apart, their positions stand in."""
+        listed: list[str | None] = [None] * len(self.records)
+        if index_path is not None:
+            listed = self._listed_keys(index_path) or listed
+        if None not in listed and len(set(listed)) == len(listed):
+            return [key or "" for key in listed]
+        ids = self._ids(self.records)
+        numbers = list(map(str, range(len(self.records))))
+        for known, rest in ((listed, ids), (listed, numbers), ([None] * len(listed), ids)):
+            if rest is None or (rest is numbers and not any(known)):
+                continue
+            keys = [key or other for key, other in zip(known, rest, strict=True)]
+            if len(set(keys)) == len(keys):
+                return keys
+        warn("the records have no ids that tell them apart, so their keys count from 0")
+        return numbers
+
+    def _listed_keys(self, path: str) -> list[str | None] | None:
+        try:
+            index = Index(path)
+        except DataError as error:
+            warn(f"the keys of the old index are not kept: on line {error.lineno}, {error.cause}")
+            return None
+        runs = np.split(self.records, np.searchsorted(self.records, self._starts[~self._intact]))
+        places = [place for run in runs if len(run) for place in index.follow(run).tolist()]
+        return [index.key(place) if place >= 0 else None for place in places]
+
+    def _ids(self, offsets: _Int64s) -> list[str] | None:
+        """The ids in the records' headers, or None if most of them are not image records."""
+        ids, headless = [], 0
+        for offset in offsets.tolist():
+            try:
+                ids.append(str(unpack(self.read(offset))[0].id))
+            except DataError:
+                ids.append("")
+                headless += 1
+        if 2 * headless > len(ids):
+            return None
+        spare = iter(range(max((int(i) for i in ids if i), default=0) + 1, 2**65))
+        return [own or str(next(spare)) for own in ids]

@@ -1,0 +1,120 @@
+"""What a check found, as data and as text."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from safeio._text import printable
+from safeio.errors import DataError
+
+Role = Literal["problem", "place", "hint", "warning", "good", "bad"]
+Line = tuple[Role, str]
+
+_JSON_VERSION = 1
+_PARTICULARS = re.compile(
+    r"""((?<!\w)'[^']*'|"[^"]*"|(?<=that start)(?: [0-9a-f]{2})+|(?<!\w)/\S+"""
+    r"""|-?\d(?:[\d,.]*\d)?(?:e[-+]\d+)?)"""
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class CheckReport:
+    """The result of `safeio.check`. Printing it gives the problems, grouped by cause.
+
+    Attributes:
+        path: What was checked.
+        format: "RecordIO", "image folder", "image list", "HDF5", "CTF" or "Kaldi".
+        samples: How many samples were read, good or bad.
+        problems: Everything that is wrong, as exceptions with their places and hints.
+        warnings: What loads, but may not be meant.
+    """
+
+    path: str
+    format: str
+    samples: int
+    problems: list[DataError]
+    warnings: list[str]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no problem."""
+        return not self.problems
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report in JSON's types. A problem has its `type`, `message` and every attribute."""
+        problems = [
+            {"type": type(error).__name__, "message": str(error), **vars(error)}
+            for error in self.problems
+        ]
+        return {"version": _JSON_VERSION, "ok": self.ok, **vars(self), "problems": problems}
+
+    def __str__(self) -> str:
+        return "\n".join(text for _, text in report_lines(self))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def size_text(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def shortened(text: str) -> str:
+    """Printable text, with the paths under the working directory made relative."""
+    here = re.escape(os.path.join(os.getcwd(), ""))
+    return printable(text if here == "/" else re.sub(rf"(?<![^\s`'\"(]){here}(?=\S)", "", text))
+
+
+def report_lines(report: CheckReport, most: int | None = None) -> Iterator[Line]:
+    yield from problem_lines(report.problems, most)
+    for message in report.warnings:
+        yield "warning", shortened(f"warning: {message}")
+    found = counted(len(report.problems), "problem") if report.problems else "no problems"
+    read = f" in {counted(report.samples, 'sample')}" if report.samples else ""
+    summary = f"{report.path} ({report.format}): {found}{read}"
+    yield "good" if report.ok else "bad", shortened(summary)
+
+
+def problem_lines(problems: Sequence[DataError], most: int | None = None) -> Iterator[Line]:
+    """The problems, grouped by cause. Each group shows `most` places, or all."""
+    groups: dict[tuple[str, ...], list[DataError]] = {}
+    for error in problems:
+        key = type(error).__name__, *_PARTICULARS.split(error.cause)[::2]
+        groups.setdefault(key, []).append(error)
+    for (kind, *_), errors in groups.items():
+        shown = errors[:most]
+        cause = _common_cause(errors)
+        first, *rest = cause.split("\n")
+        count = f" ({len(errors):,} times)" if len(errors) > 1 else ""
+        yield "problem", shortened(f"{kind}: {first}{count}")
+        yield from (("place", shortened(line)) for line in rest)
+        one_hint = len({error.hint for error in shown}) == 1
+        for number, error in enumerate(shown, 1):
+            place, *excerpt = error._place() or [""]
+            own = "" if error.cause == cause else error.cause
+            if place or own:
+                yield "place", shortened("  " + ": ".join(filter(None, [place, own])))
+            yield from (("place", f"  {line}") for line in excerpt)
+            if number == len(shown) < len(errors):
+                yield "place", f"  and {len(errors) - number:,} more; pass --all to list them"
+            if error.hint and (number == len(shown) or not one_hint):
+                yield "hint", shortened(f"  hint: {error.hint}")
+
+
+def _common_cause(errors: list[DataError]) -> str:
+    """The errors' cause, with "..." for each number or name in which they differ."""
+    causes = map(_PARTICULARS.split, {error.cause for error in errors})
+    parts = zip(*causes, strict=True)
+    return "".join(
+        part[0] if len(set(part)) == 1 else " ..." if part[0].startswith(" ") else "..."
+        for part in parts
+    )

@@ -1,0 +1,166 @@
+"""Tells a path's format by its content, and says how to open it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from safeio import _core
+from safeio._arguments import Path, existing_path, path_text, refuse_unknown
+from safeio._ctf import CTFSource, Stream, infer_streams
+from safeio._folders import FolderSource
+from safeio._kaldi import _SPECIFIER, KaldiSource
+from safeio._records import RecordSource, _holds_records
+from safeio._source import Source
+from safeio._table_kind import table_kind
+from safeio._tools.output import read_classes
+from safeio.errors import ConfigError, FormatError, StorageError
+
+_SOURCES: dict[str, type[Source]] = {
+    "RecordIO": RecordSource,
+    "image folder": FolderSource,
+    "image list": FolderSource,
+    "CTF": CTFSource,
+    "Kaldi": KaldiSource,
+}
+# Only for a file whose start is too damaged to tell: its own reader says best what is wrong.
+_EXTENSIONS = {
+    ".rec": "RecordIO",
+    ".lst": "image list",
+    ".ctf": "CTF",
+    ".ark": "Kaldi",
+    ".scp": "Kaldi",
+}
+_START_BYTES = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """A data set that is not yet open. It pickles, so that another process can open it.
+
+    Attributes:
+        labels_loosened: Whether it takes labels that the user's own source would refuse.
+    """
+
+    format: str
+    path: str
+    opener: Callable[..., Source]
+    arguments: dict[str, Any]
+    labels_loosened: bool = False
+
+    def open(self) -> Source:
+        return self.opener(**self.arguments)
+
+    def class_names(self, source: Source) -> Sequence[str]:
+        if isinstance(source, FolderSource):
+            return source.classes
+        return read_classes(self.path) if self.format == "RecordIO" else []
+
+
+def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
+    """`options` are arguments for a path's source. Its labels may be any numbers."""
+    if isinstance(data, Source):
+        if options:
+            raise ConfigError(f"{', '.join(options)} goes with a path, not with an open source")
+        paths = data._arguments["path"]
+        path = paths if isinstance(paths, str) else paths[0]
+        found = next(name for name, kind in _SOURCES.items() if isinstance(data, kind))
+        if found == "image folder" and not os.path.isdir(path):
+            found = "image list"
+        return Target(found, path, type(data), data._arguments)
+    path = path_text("the path", data)
+    if not os.path.exists(path) and (specifier := _SPECIFIER.fullmatch(path)):
+        found, path = "Kaldi", path[: specifier.start(2)] + existing_path("the path", specifier[2])
+    else:
+        path = existing_path("the path", path)
+        found = format_of(path)
+    known = inspect.signature(_SOURCES[found]).parameters
+    refuse_unknown(f"{path} is {found} data, whose source", options.keys() - known, known)
+    loose = {"label_dtype": "float64"} if "label_dtype" in known.keys() - options else {}
+    opener = _open_ctf if found == "CTF" else _SOURCES[found]
+    return Target(found, path, opener, {"path": path, **loose, **options}, bool(loose))
+
+
+def _open_ctf(path: str, streams: Any = None, csr: bool = True, **options: Any) -> CTFSource:
+    """Sparse streams stay sparse, since one wrong index can make an inferred size huge."""
+    streams = streams or infer_streams(path, options.get("limits"))
+    if not streams:
+        raise FormatError("the file has no stream, such as |features 1 2 3", path=path)
+    return CTFSource(path, streams, csr=csr, **options)
+
+
+def source_options(streams: Sequence[str] | None = None, **options: Any) -> dict[str, Any]:
+    """A source's arguments, from those of the command line's options that were given."""
+    options["streams"] = dict(map(_stream, streams or ()))
+    return {name: value for name, value in options.items() if value}
+
+
+def _stream(text: str) -> tuple[str, Stream]:
+    if not (parts := re.fullmatch(r"(.+)[:=](\d+)(:sparse|:dense)?", text)):
+        raise ConfigError(f"--stream must be NAME:DIM or NAME:DIM:sparse, not {text!r}")
+    return parts[1], Stream(int(parts[2]), sparse=parts[3] == ":sparse")
+
+
+def format_of(path: str) -> str:
+    """A key of `_SOURCES`, or a `FormatError` that says what the file is."""
+    try:
+        if os.path.isdir(path):
+            return _format_of_folder(path)
+        if not os.path.isfile(path):
+            raise FormatError("this is a pipe or a device, but a file is needed", path=path)
+        with open(path, "rb") as file:
+            start = file.read(_START_BYTES)
+    except OSError as error:
+        raise StorageError(
+            f"cannot read it: {error.strerror}", path=path, errno=error.errno
+        ) from None
+    what = _core.describe(start)
+    if "RecordIO" in what:
+        return "RecordIO"
+    if table := table_kind(path):
+        return "CTF" if table == "ctf" else "Kaldi"
+    if lines := _first_lines(start):
+        _refuse_index(path, lines)
+    if named := _EXTENSIONS.get(os.path.splitext(path)[1].lower()):
+        return named
+    if lines and what.startswith(("text", "unknown")):
+        return "image list"
+    if what.startswith(("unknown", "zero")):
+        with contextlib.suppress(FormatError):
+            _core.recordio.File(os.fsencode(path)).scan()
+            return "RecordIO"
+    raise FormatError(
+        f"expected a data set, but found {what}",
+        path=path,
+        hint="give a .rec, a folder of class folders, an image list, HDF5, CTF or Kaldi data",
+    )
+
+
+def _format_of_folder(folder: str) -> str:
+    paths = (os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith("."))
+    return "RecordIO" if any(map(_holds_records, paths)) else "image folder"
+
+
+def _first_lines(start: bytes) -> list[str]:
+    """None at all unless it is text."""
+    wide = start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    text = start.decode("utf-16" if wide else "utf-8-sig", "replace")
+    if re.search(r"[\0-\x08\x0e-\x19]", text):
+        return []
+    lines = text.splitlines()
+    if len(start) == _START_BYTES and len(lines) > 1:
+        lines.pop()
+    return [line.strip() for line in lines if line.strip()]
+
+
+def _refuse_index(path: str, lines: list[str]) -> None:
+    if all(re.fullmatch(r"\d+\s+\d+", line) for line in lines):
+        raise ConfigError(
+            f"{path} is an index, which is read along with its records",
+            hint=f"give the records' path, such as {os.path.splitext(path)[0]}.rec",
+        )
