@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from safeio._csr import CSR
 from safeio._tensors import as_tensor
 
 
@@ -88,15 +90,26 @@ class Batch(_Fields):
 
     def pin_memory(self) -> Batch:
         """A copy with torch tensors in pinned memory, as `DataLoader(pin_memory=True)` asks for."""
+        return self._converted(lambda name, array: as_tensor(name, array).pin_memory())
 
-        def pinned(name: str, value: Any) -> Any:
-            tensor = as_tensor(name, value)
-            return tensor.pin_memory() if hasattr(tensor, "pin_memory") else tensor
+    def to(self, device: Any, non_blocking: bool = False) -> Batch:
+        """The batch as torch tensors on `device`, as trainers ask for. `lengths` stay behind."""
 
-        return self._converted(pinned)
+        def move(name: str, array: Any) -> Any:
+            return as_tensor(name, array).to(device=device, non_blocking=non_blocking)
 
-    def _converted(self, convert: Callable[[str, Any], Any]) -> Batch:
-        """The same batch with `convert(name, value)` in place of each field and of its lengths."""
-        values = {name: convert(name, value) for name, value in self._values.items()}
-        lengths = {name: convert(name, value) for name, value in self.lengths.items()}
-        return Batch(values, self.index, self.key, self.pad, lengths)
+        return self._converted(move, lengths=False)
+
+    def _converted(self, convert: Callable[[str, Any], Any], *, lengths: bool = True) -> Batch:
+        """The same batch with `convert(name, array)` in place of each array of each field."""
+
+        def each(arrays: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: value._converted(functools.partial(convert, name))
+                if isinstance(value, CSR)
+                else convert(name, value)
+                for name, value in arrays.items()
+            }
+
+        new_lengths = each(self.lengths) if lengths else self.lengths
+        return Batch(each(self._values), self.index, self.key, self.pad, new_lengths)

@@ -97,6 +97,9 @@ class Delivery:
             if channels_first_view:
                 steps.append(_channels_first_view(self.output))
         self.engine = Engine(source, recipe, **engine_options)
+        if convert is not None:  # A type that the framework lacks is refused now.
+            for field in self.engine.pipeline.fields:
+                convert(field.name, np.zeros(1, field.dtype))
         self.shapes: dict[str, Shape] = source._shapes(self.engine.pipeline.fields)
         if recipe is not None and channels_first_view:
             first, (height, width, channels) = next(iter(self.shapes.items()))
@@ -138,7 +141,7 @@ def _converter(output: Output) -> _Convert | None:
     if output == "mxnet":
         from safeio._mxnet.arrays import to_mxnet
 
-        return lambda _, value: to_mxnet(value) if isinstance(value, np.ndarray) else value
+        return lambda _, value: to_mxnet(value)
     return None
 
 

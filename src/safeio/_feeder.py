@@ -45,19 +45,21 @@ class Uploader:
         self.engine = engine
         self._in_flight: deque[tuple[Event, Batch]] = deque()
         engine.pipeline.lend(link.pinned, engine.prefetch + _MOST_IN_FLIGHT)
-        weakref.finalize(self, _wait, self._in_flight, 0, os.getpid())
         self._pid = os.getpid()
+        # At exit nothing will read the copies, and a GPU that has failed must not be waited for.
+        weakref.finalize(self, _wait, self._in_flight, 0, self._pid).atexit = False
 
     def make_room(self) -> None:
         """Call before taking a batch, which lets the workers start on one more buffer."""
         _wait(self._in_flight, _MOST_IN_FLIGHT - 1, self._pid)
 
     def send(self, host: Batch) -> _Sent:
-        arrays = [name for name in host.fields if isinstance(host[name], np.ndarray)]
-        copies, event = self.link.send([as_tensor(name, host[name]) for name in arrays])
+        tensors: list[Any] = []
+        host._converted(lambda name, array: tensors.append(as_tensor(name, array)), lengths=False)
+        copies, event = self.link.send(tensors)
         self._in_flight.append((event, host))
-        values = {**host._values, **dict(zip(arrays, copies, strict=True))}
-        return _Sent(Batch(values, host.index, host.key, host.pad, host.lengths), copies, event)
+        in_order = iter(copies)
+        return _Sent(host._converted(lambda *_: next(in_order), lengths=False), copies, event)
 
 
 def _wait(in_flight: deque[tuple[Event, Batch]], leave: int, pid: int) -> None:

@@ -24,8 +24,7 @@ def as_tensor(name: str, value: Any) -> Any:
     """The field `name` as a tensor, with no copy. What is not a NumPy array stays as it is."""
     if not isinstance(value, np.ndarray):
         return value
-    import torch
-
+    torch = import_torch("a tensor")
     if value.dtype.type.__name__ == "bfloat16":
         return torch.from_numpy(value.view(np.int16)).view(torch.bfloat16)
     try:

@@ -53,7 +53,7 @@ class WorkerEpochs:
         joined = [count for other, count in seen if other == tag and count > used]
         count = max(joined) if joined else max(count for _, count in seen) + 1
         rows[worker] = tag * 2**32 + count
-        return count - 1
+        return int(count) - 1
 
     def finished_passes(self, start: Start, workers: int) -> int:
         """How many passes all workers have finished. For a sharded loader, in place of `join`."""

@@ -31,7 +31,11 @@ class _Restorer:
         return self._original
 
 
-copyreg.pickle(_Carrier, lambda carrier: (_Restorer, (carrier.original,)))
+def _reduce(carrier: _Carrier) -> Any:
+    return _Restorer, (carrier.original,)
+
+
+copyreg.pickle(_Carrier, _reduce)
 
 
 @contextlib.contextmanager

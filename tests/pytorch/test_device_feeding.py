@@ -121,6 +121,17 @@ def test_copies_run_one_batch_ahead_and_the_state_does_not(tmp_path, link):
         assert fed.state_dict() == plain.state_dict()
 
 
+def test_sparse_fields_move_and_lengths_stay_on_the_host(tmp_path, link):
+    (tmp_path / "a.ctf").write_text("0 |x 1 2 |y 3:5\n0 |x 3 4\n1 |x 5 6 |y 0:7\n")
+    streams = {"x": 2, "y": safeio.Stream(4, sparse=True)}
+    source = safeio.CTFSource(tmp_path / "a.ctf", streams, csr=True)
+    [batch] = safeio.Loader(source, 2, device="cuda")
+    x, y = batch
+    assert list(map(id, link.sent[0].copies)) == list(map(id, (x, y.data, y.indices, y.indptr)))
+    assert (y.data.tolist(), y.indices.tolist()) == ([5, 7], [3, 0])
+    assert torch.equal(batch.lengths["x"], torch.tensor([2, 1]))
+
+
 def outcomes(loader):
     batches, seen = iter(loader), []
     while True:

@@ -49,6 +49,12 @@ def test_channels_last_has_the_shape_of_nchw(source, output):
     assert np.array_equal(images, first(source)["data"])
 
 
+def test_a_batch_moves_as_a_tensor_does(source):
+    moved = first(source).to("meta", non_blocking=True)
+    assert [(f.is_meta, f.dtype) for f in moved] == [(True, torch.uint8), (True, torch.int64)]
+    assert moved.index.tolist() == [0, 1, 2, 3]
+
+
 def test_dlpack_shares_a_numpy_batch(source):
     images = first(source)["data"]
     assert torch.from_dlpack(images).data_ptr() == images.ctypes.data

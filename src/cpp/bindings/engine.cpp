@@ -27,7 +27,7 @@ void lend(const Pipeline& pipeline, const py::function& allocate, size_t count) 
     for (size_t i = 0; i < count; ++i) {
       auto array = allocate(pool->buffer_bytes()).cast<py::array>();
       if (std::cmp_less(array.nbytes(), pool->buffer_bytes()) ||
-          (array.flags() & py::array::c_style) == 0) {
+          !py::isinstance<Flat<uint8_t>>(array)) {
         throw Error(ErrorKind::Internal, "a lent buffer is too small, or is not contiguous");
       }
       auto* memory = static_cast<uint8_t*>(array.mutable_data());
