@@ -1,0 +1,113 @@
+#include "sources/hdf5/column.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace safeio::hdf5 {
+namespace {
+
+constexpr uint64_t kEndless = std::numeric_limits<int64_t>::max();
+
+uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+
+}  // namespace
+
+void Column::append(Part part) {
+  if (part.rows() > kEndless - static_cast<uint64_t>(size()))
+    throw Error(ErrorKind::Format, "the dataset's header is damaged: it claims over 2^63 rows");
+  starts_.push_back(size() + static_cast<int64_t>(part.rows()));
+  parts_.push_back(std::move(part));
+}
+
+uint64_t Column::bytes_to_keep_all() const {
+  uint64_t total = 0;
+  for (const Part& part : parts_) {
+    if (!part.banded()) continue;
+    const uint64_t bands = divide_up(part.rows(), part.band_rows());
+    for (const uint64_t bytes :
+         {volume({part.rows()}, row_bytes()), volume({bands}, BlockCache::kOverhead)}) {
+      total = std::min(total + std::min(bytes, kEndless), kEndless);
+    }
+  }
+  return total;
+}
+
+void Column::set_budget(uint64_t bytes) {
+  cache_.set_budget(bytes);
+  // Leave room for two blocks to be shuffled together, and some to spare.
+  most_block_rows_ = bytes >= bytes_to_keep_all() ? kEndless : bytes / 5 * 2 / row_bytes();
+  most_block_rows_ = std::max<uint64_t>(most_block_rows_, 1);
+}
+
+std::pair<const Part&, uint64_t> Column::find(int64_t position) const {
+  const auto start = std::ranges::upper_bound(starts_, position) - 1;
+  return {parts_[static_cast<size_t>(start - starts_.begin())], position - *start};
+}
+
+uint64_t Column::block_rows(const Part& part) const {
+  if (!part.banded()) return 1;
+  if (part.band_rows() <= most_block_rows_) return part.band_rows();
+  return divide_up(part.band_rows(), divide_up(part.band_rows(), most_block_rows_));
+}
+
+Rows Column::block_of(const Part& part, uint64_t row) const {
+  const uint64_t most = block_rows(part), in_band = row % part.band_rows();
+  const uint64_t first = row - in_band % most;
+  const uint64_t band_end = std::min(row - in_band + part.band_rows(), part.rows());
+  return {first, std::min(most, band_end - first)};
+}
+
+BlockCache::Pin Column::load(const Part& part, Rows rows, int64_t first, Workbench& bench) const {
+  BlockCache::Pin block = cache_.get(first, rows.count * row_bytes(), part.tiles_across());
+  block->help([&](uint64_t tile, uint8_t* memory) {
+    part.read_tile(rows, tile, memory, bench);
+    bench.verify();
+  });
+  return block;
+}
+
+void Column::load_ahead(const Block& awaited, int64_t next, Workbench& bench) const {
+  constexpr int kMostBlocks = 16;
+  uint64_t bytes = 0;
+  for (int i = 0; i < kMostBlocks && next < size() && !awaited.ready(); ++i) {
+    const auto [part, row] = find(next);
+    if (block_rows(part) == 1) return;
+    const Rows rows = block_of(part, row);
+    bytes += rows.count * row_bytes();
+    if (bytes > cache_.budget() / 2) return;
+    load(part, rows, next, bench);
+    next += static_cast<int64_t>(rows.count);
+  }
+}
+
+void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_order,
+                  Workbench& bench) const {
+  const uint64_t bytes = row_bytes();
+  for (size_t done = 0, count = 0; done < positions.size(); done += count, into += count * bytes) {
+    const int64_t position = positions[done];
+    const auto [part, row] = find(position);
+    const bool cached = block_rows(part) > 1;
+    const Rows within = cached ? block_of(part, row) : Rows{0, part.rows()};
+    const size_t most = std::min(positions.size() - done, within.first + within.count - row);
+    count = 1;
+    while (count < most && positions[done + count] == positions[done + count - 1] + 1) ++count;
+    if (!cached) {
+      part.read({row, count}, into, bench);
+      continue;
+    }
+    const int64_t first = position - static_cast<int64_t>(row - within.first);
+    const BlockCache::Pin block = load(part, within, first, bench);
+    if (in_order) load_ahead(*block, first + static_cast<int64_t>(within.count), bench);
+    std::memcpy(into, block->rows() + (row - within.first) * bytes, count * bytes);
+  }
+}
+
+void Column::will_need(int64_t position, Workbench& bench) const {
+  const auto [part, row] = find(position);
+  const bool cached = block_rows(part) > 1;
+  if (cached && cache_.holds(position - static_cast<int64_t>(row - block_of(part, row).first)))
+    return;
+  part.will_need(row, bench);
+}
+
+}  // namespace safeio::hdf5

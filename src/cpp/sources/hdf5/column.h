@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "sources/hdf5/block_cache.h"
+#include "sources/hdf5/part.h"
+
+namespace safeio::hdf5 {
+
+/// One field: its datasets end to end, and the cache of their rows.
+///
+/// A block is a band of a dataset or, where that would not fit the cache, an equal share of one.
+class Column {
+ public:
+  /// For the source's constructor, as is `set_budget`, which comes last.
+  void append(Part part);
+  void set_budget(uint64_t bytes);
+
+  [[nodiscard]] int64_t size() const { return starts_.back(); }
+  [[nodiscard]] const std::deque<Part>& parts() const { return parts_; }
+  [[nodiscard]] uint64_t row_bytes() const { return parts_.front().row_bytes(); }
+  [[nodiscard]] const BlockCache& cache() const { return cache_; }
+
+  /// The part that holds a position, and the position's row in it.
+  [[nodiscard]] std::pair<const Part&, uint64_t> find(int64_t position) const;
+
+  /// The memory in which no block would ever be dropped.
+  [[nodiscard]] uint64_t bytes_to_keep_all() const;
+
+  /// The rows of a part's largest block; 1 if it is not cached.
+  [[nodiscard]] uint64_t block_rows(const Part& part) const;
+
+  /// The rows of the block that holds `row`, in a part that is cached.
+  [[nodiscard]] Rows block_of(const Part& part, uint64_t row) const;
+
+  /// Reads rows of fixed size. With `in_order`, time that would go to waiting for another thread
+  /// goes to the blocks that come next.
+  void read(std::span<const int64_t> positions, uint8_t* into, bool in_order,
+            Workbench& bench) const;
+
+  void will_need(int64_t position, Workbench& bench) const;
+
+ private:
+  /// Pins a block and takes part in reading it.
+  BlockCache::Pin load(const Part& part, Rows rows, int64_t first, Workbench& bench) const;
+  void load_ahead(const Block& awaited, int64_t next, Workbench& bench) const;
+
+  std::deque<Part> parts_;  ///< They never move, since the LibraryReader knows them by address.
+  std::vector<int64_t> starts_{0};
+  uint64_t most_block_rows_ = 1;
+  mutable BlockCache cache_;
+};
+
+}  // namespace safeio::hdf5

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+
+#include "sources/hdf5/budget.h"
+#include "sources/source.h"
+
+namespace safeio::hdf5 {
+
+/// Where a field is stored, and how it is to be delivered.
+struct FieldSpec {
+  std::string name, dataset;
+  std::vector<std::string> paths;  ///< Each file adds its rows.
+  std::vector<size_t> axes;        ///< The stored axes in the order wanted, that of the rows first.
+  DType dtype;
+};
+
+/// Rows of HDF5 datasets. The caller has seen to it that the fields' shapes agree, and has better
+/// words for it when they don't.
+class HDF5Source : public Source {
+ public:
+  /// `chunk_memory` is the budget in bytes for rows that are read together with others.
+  HDF5Source(const std::vector<FieldSpec>& specs, uint64_t chunk_memory, const Limits& limits);
+
+  [[nodiscard]] int64_t size() const override { return columns_.front().size(); }
+  [[nodiscard]] std::unique_ptr<Reader> reader() const override;
+  [[nodiscard]] Location locate(int64_t position) const override;
+
+  /// Whether the order of reading matters, because not all blocks of rows fit the budget.
+  [[nodiscard]] bool drops_blocks() const { return drops_blocks_; }
+  [[nodiscard]] ShufflePlan shuffle_plan() const { return plan_shuffle(columns_); }
+
+  /// How many blocks of rows each field has read into its cache so far.
+  [[nodiscard]] std::vector<uint64_t> blocks_read() const;
+
+ private:
+  class RowReader;
+
+  void open_parts(const std::vector<FieldSpec>& specs);
+  [[nodiscard]] bool holds_images(const Column& column) const;
+
+  FileSet files_;
+  std::deque<Column> columns_;
+  mutable LibraryReader library_;
+  bool drops_blocks_ = false;
+};
+
+}  // namespace safeio::hdf5

@@ -1,0 +1,210 @@
+// Reading the rows of a Part.
+
+#include <algorithm>
+#include <array>
+
+#include "sources/hdf5/part.h"
+#include "sources/hdf5/strided_copy.h"
+
+namespace safeio::hdf5 {
+namespace {
+
+/// The bytes between the elements of each axis, in C order.
+Dims steps_of(const Dims& shape, uint64_t element_bytes) {
+  Dims steps(shape.size());
+  for (size_t i = shape.size(); i-- > 0; element_bytes *= shape[i]) steps[i] = element_bytes;
+  return steps;
+}
+
+void check_inside(const ChunkPlace& place, uint64_t file_size) {
+  if (place.offset > file_size || place.size > file_size - place.offset)
+    throw Error(ErrorKind::Format, "it lies outside the file");
+}
+
+}  // namespace
+
+Box Part::box_of(Rows rows, uint64_t tile) const {
+  const Dims& shape = dataset_.header.shape;
+  Box box{Dims(shape.size()), Dims(shape.size())};
+  for (size_t i = shape.size(); i-- > 0;) {
+    if (i == axes_[0]) continue;
+    const uint64_t across = (shape[i] - 1) / tile_[i] + 1;
+    box.start[i] = tile % across * tile_[i];
+    box.count[i] = std::min(tile_[i], shape[i] - box.start[i]);
+    tile /= across;
+  }
+  box.start[axes_[0]] = rows.first;
+  box.count[axes_[0]] = rows.count;
+  return box;
+}
+
+/// Whether a box of these sides is delivered as one run of bytes, in the order that it is stored.
+bool Part::lands_whole(const Dims& count) const {
+  uint64_t step = dataset_.header.element.bytes();
+  for (size_t i = count.size(); i-- > 0; step *= count[i]) {
+    if (count[i] > 1 && steps_[i] != step) return false;
+  }
+  return true;
+}
+
+void Part::read(Rows rows, uint8_t* into, Workbench& bench) const {
+  if (verbatim_) {
+    const std::span bytes(into, rows.count * row_bytes_);
+    bench.file(file_).read(*offset_ + rows.first * row_bytes_, into, bytes.size());
+    dataset_.header.element.finish(bytes);
+    return;
+  }
+  while (rows.count > 0 && row_bytes_ > 0) {
+    const uint64_t count = std::min(rows.count, band_rows() - rows.first % band_rows());
+    for (uint64_t tile = 0; tile < tiles_across_; ++tile)
+      read_tile({rows.first, count}, tile, into, bench);
+    rows = {rows.first + count, rows.count - count};
+    into += count * row_bytes_;
+  }
+}
+
+void Part::read_tile(Rows rows, uint64_t tile, uint8_t* into, Workbench& bench) const {
+  const Box box = box_of(rows, tile);
+  for (size_t i = 0; i < steps_.size(); ++i) into += i == axes_[0] ? 0 : box.start[i] * steps_[i];
+  bench.file(file_);
+  try {
+    if (own_chunks_ && !row_by_row_ && read_chunk(box, into, bench)) return;
+    const Element& element = dataset_.header.element;
+    const uint64_t bytes = volume(box.count, element.bytes());
+    uint8_t* dense = lands_whole(box.count) ? into : bench.tile.reserve(bytes);
+    read_box(box, dense, bench);
+    element.finish({dense, bytes});
+    if (dense != into) deliver(box, box.count, dense, into);
+  } catch (Error& error) {
+    blame(error, box, bench);
+  }
+}
+
+/// Reads a box in C order.
+void Part::read_box(const Box& box, uint8_t* into, Workbench& bench) const {
+  const Header& header = dataset_.header;
+  if (offset_) return read_runs(box, header.shape, *offset_, into, bench);
+  if (row_by_row_ && !table_.empty()) {
+    const ChunkPlace& place = table_.find(box.start.data());
+    if (place.size == volume(tile_, header.element.bytes())) {
+      check_inside(place, dataset_.stamp.size);
+      Box inside = box;
+      inside.start[axes_[0]] %= tile_[axes_[0]];
+      return read_runs(inside, tile_, place.offset, into, bench);
+    }
+  }
+  bench.library.read(dataset_, box, {into, volume(box.count, header.element.bytes())});
+}
+
+/// Reads a box of the array of `shape` that is stored at `offset`.
+void Part::read_runs(const Box& box, const Dims& shape, uint64_t offset, uint8_t* into,
+                     Workbench& bench) const {
+  const File& file = bench.file(file_);
+  const Dims steps = steps_of(shape, dataset_.header.element.bytes());
+  size_t cut = shape.size() - 1;  // The box is whole along all later axes.
+  while (cut > 0 && box.count[cut] == shape[cut]) --cut;
+  const uint64_t run = box.count[cut] * steps[cut];
+  for (size_t i = 0; i <= cut; ++i) offset += box.start[i] * steps[i];
+  std::array<uint64_t, H5S_MAX_RANK> index{};
+  for (;; into += run) {
+    file.read(offset, into, run);
+    size_t axis = cut;
+    for (; axis > 0 && ++index.at(axis - 1) == box.count[axis - 1]; --axis) {
+      offset -= (box.count[axis - 1] - 1) * steps[axis - 1];
+      index.at(axis - 1) = 0;
+    }
+    if (axis == 0) return;
+    offset += steps[axis - 1];
+  }
+}
+
+/// Returns false for a chunk that must be left to HDF5.
+bool Part::read_chunk(const Box& box, uint8_t* into, Workbench& bench) const {
+  const Header& header = dataset_.header;
+  Dims start = box.start;
+  const uint64_t rows_before = start[axes_[0]] % tile_[axes_[0]];
+  start[axes_[0]] -= rows_before;
+  for (size_t i = 0; raw_edges_ && i < start.size(); ++i) {
+    if (tile_[i] > header.shape[i] - start[i]) return false;
+  }
+
+  Bytes stored;
+  uint32_t skipped = 0;
+  if (table_.empty()) {
+    stored = bench.library.read_chunk(dataset_, start, bench.stored, skipped);
+  } else if (const ChunkPlace& place = table_.find(start.data()); place.size > 0) {
+    check_inside(place, dataset_.stamp.size);
+    uint8_t* memory = bench.stored.reserve(place.size);
+    bench.file(file_).read(place.offset, memory, place.size);
+    stored = {memory, place.size};
+    skipped = place.skipped;
+  }
+  if (stored.empty()) return false;
+
+  const uint64_t bytes = volume(tile_, header.element.bytes());
+  const bool direct = box.count == tile_ && lands_whole(tile_);
+  const std::span chunk(direct ? into : bench.tile.reserve(bytes), bytes);
+  bench.unfilter.run(header.filters, skipped, stored, chunk);
+  header.element.finish(chunk);
+  if (direct) return true;
+  const uint64_t skip = rows_before * steps_of(tile_, header.element.bytes())[axes_[0]];
+  deliver(box, tile_, chunk.data() + skip, into);
+  return true;
+}
+
+/// Copies a box out of an array of the shape `extent`.
+void Part::deliver(const Box& box, const Dims& extent, const uint8_t* from, uint8_t* to) const {
+  const uint64_t size = dataset_.header.element.bytes();
+  const Dims steps = steps_of(extent, size);
+  std::array<Stride, H5S_MAX_RANK> axes{};
+  for (size_t i = 0; i < steps.size(); ++i) axes.at(i) = {box.count[i], steps[i], steps_[i]};
+  strided_copy(from, to, std::span(axes).first(steps.size()), size);
+}
+
+Bytes Part::read_sequence(uint64_t row, Scratch& memory, Workbench& bench) const {
+  bench.file(file_);
+  try {
+    const std::span bytes = bench.library.read_sequence(dataset_, box_of({row, 1}, 0), memory);
+    dataset_.header.element.finish(bytes);
+    return bytes;
+  } catch (Error& error) {
+    error.at({.path = dataset_.holder, .dataset = dataset_.header.name});
+    bench.verify();
+    throw;
+  }
+}
+
+/// Rethrows `error`, which is being handled, with the rows that it costs.
+void Part::blame(Error& error, const Box& box, Workbench& bench) const {
+  error.at({.path = dataset_.holder, .dataset = dataset_.header.name});
+  if (!error.skippable()) throw;
+  bench.verify();  // A file that was rewritten only looks damaged.
+  if (dataset_.header.layout != H5D_CHUNKED && !banded()) throw;
+  const uint64_t first = box.start[axes_[0]] / band_rows() * band_rows();
+  const uint64_t count = std::min(band_rows(), rows() - first);
+  const std::string which =
+      count == 1 ? cat("row ", first) : cat("rows ", first, " to ", first + count - 1);
+  error.cause =
+      cat(dataset_.header.layout == H5D_CHUNKED ? "the chunk" : "the data", " of ", which,
+          error.kind == ErrorKind::Format ? " is damaged: " : " cannot be read: ", error.cause);
+  if (!table_.empty()) error.where.offset = table_.find(box.start.data()).offset;
+  if (count > 1 && error.hint.empty()) {
+    error.hint =
+        cat("restore the file from a good copy, or pass on_error=\"skip\" to go on without ",
+            "these rows; all ", with_commas(count), " count toward max_errors");
+  }
+  throw;
+}
+
+void Part::will_need(uint64_t row, Workbench& bench) const {
+  constexpr uint64_t kMostTiles = 16;
+  if (offset_ && row_by_row_) bench.file(file_).will_need(*offset_ + row * row_bytes_, row_bytes_);
+  if (table_.empty() || tiles_across_ > kMostTiles) return;
+  for (uint64_t tile = 0; tile < tiles_across_; ++tile) {
+    const ChunkPlace& place = table_.find(box_of({row, 1}, tile).start.data());
+    const uint64_t size = row_by_row_ ? place.size / tile_[axes_[0]] : place.size;
+    bench.file(file_).will_need(place.offset + (row_by_row_ ? row % band_rows() * size : 0), size);
+  }
+}
+
+}  // namespace safeio::hdf5
