@@ -2,21 +2,86 @@
 
 from __future__ import annotations
 
-import difflib
+import contextlib
+import functools
+import itertools
 import os
+import time
 from typing import Any
 
+from safeio._near_names import KINDRED_EXTENSIONS, NameIndex
 from safeio.errors import MissingFileError
+
+_MOST_SUGGESTIONS = 5
+_MOST_ENTRIES = 10_000  # Of a folder with more, the rest is searched only by trying names.
+_MOST_DEPTH = 32
 
 
 def missing_file(path: str, **where: Any) -> MissingFileError:
     """The error for `path`, as the user gave it. `where` takes other fields of a `DataError`."""
-    absolute = os.path.abspath(path)
-    folder, name = os.path.split(absolute)
-    siblings = os.listdir(folder) if os.path.isdir(folder) else []
-    suggestions = [os.path.join(folder, near) for near in difflib.get_close_matches(name, siblings)]
-    cause = "no such file or folder"
-    if not os.path.isabs(path):
-        cause += f": {path} (the working directory is {os.getcwd()})"
-    hint = f"did you mean {suggestions[0]}?" if suggestions else None
+    cause, absolute = "no such file or folder", path
+    suggestions: list[str] = []
+    hint = None
+    # The search must never hide the error itself, whatever the path or the disk does.
+    with contextlib.suppress(OSError, ValueError):
+        if not os.path.isabs(path):
+            cause += f": {path}"
+            cause += f" (the working directory is {os.getcwd()})"
+        absolute = os.path.abspath(path)
+        if os.path.islink(absolute):
+            cause += f"; it is a link to {os.readlink(absolute)}, which is gone"
+        suggestions = _suggestions(path, absolute)
+        if suggestions:
+            hint = f"did you mean {suggestions[0]}?"
+        elif not os.path.isdir(folder := os.path.dirname(absolute)):
+            hint = f"there is no folder {folder} either"
     return MissingFileError(cause, path=absolute, suggestions=suggestions, hint=hint, **where)
+
+
+def _suggestions(path: str, absolute: str) -> list[str]:
+    respelt = os.path.expanduser(path), os.path.expandvars(path), path.replace("\\", "/")
+    found = [os.path.abspath(other) for other in (*respelt, path.strip(" \t\r\n'\"")) if other]
+    found = [other for other in found if other != absolute and os.path.exists(other)]
+
+    folder = absolute
+    names: list[str] = []
+    while not os.path.isdir(folder) and len(names) < _MOST_DEPTH:
+        folder, name = os.path.split(folder)
+        names.append(name)
+    # Follow the names down from the last folder that exists, mending each that does not.
+    places = [folder] if names else []
+    for name in reversed(names):
+        places = [mended for place in places[:3] for mended in _near_entries(place, name)]
+    return list(dict.fromkeys(found + places))[:_MOST_SUGGESTIONS]
+
+
+def _near_entries(folder: str, name: str) -> list[str]:
+    if os.path.exists(exact := os.path.join(folder, name)):
+        return [exact]
+    try:
+        # A folder's time may be too coarse to show a change, so a fresh one is not remembered.
+        changed = os.stat(folder).st_mtime_ns
+        fresh = 0 <= time.time_ns() - changed < 50_000_000
+        index, complete = (_listing.__wrapped__ if fresh else _listing)(folder, changed)
+    except OSError:
+        return []
+    near = ([] if complete else _respellings(name)) + index.near(name)
+    paths = (os.path.join(folder, other) for other in dict.fromkeys(near))
+    return list(itertools.islice(filter(os.path.exists, paths), _MOST_SUGGESTIONS))
+
+
+@functools.lru_cache(maxsize=4)
+def _listing(folder: str, changed: int) -> tuple[NameIndex, bool]:
+    """A folder's names as of the time `changed`, and whether those are all."""
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in itertools.islice(entries, _MOST_ENTRIES)]
+    return NameIndex(names), len(names) < _MOST_ENTRIES
+
+
+def _respellings(name: str) -> list[str]:
+    stem, extension = os.path.splitext(name)
+    groups = [kin for kin in KINDRED_EXTENSIONS if not extension or extension.lower() in kin]
+    extensions = [extension, *itertools.chain(*groups), ""]
+    return [name.lower()] + [
+        stem + e for other in extensions for e in (other.lower(), other.upper())
+    ]
