@@ -1,10 +1,11 @@
 """A fast CPU training-data loader that never dies without saying why."""
 
-from safeio import errors, image, io, recordio, transforms
+from safeio import caffe, errors, image, io, recordio, transforms
 from safeio._batch import Batch, Sample
 from safeio._csr import CSR
 from safeio._ctf import CTFSource, Stream
 from safeio._folders import FolderSource
+from safeio._hdf5.source import HDF5Source
 from safeio._kaldi import KaldiSource
 from safeio._limits import Limits
 from safeio._loader import Loader
@@ -41,6 +42,7 @@ __all__ = [
     "FolderSource",
     "FormatError",
     "HDF5Error",
+    "HDF5Source",
     "ImageRecordInt8Iter",
     "ImageRecordIter",
     "ImageRecordUInt8Iter",
@@ -58,6 +60,7 @@ __all__ = [
     "StorageError",
     "Stream",
     "__version__",
+    "caffe",
     "check",
     "errors",
     "image",

@@ -1,0 +1,1 @@
+"""HDF5 files: what is in them, how their datasets line up as fields, and the source."""
