@@ -1,11 +1,13 @@
 #include "engine/read_ahead.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 namespace safeio {
 namespace {
 
-constexpr int64_t kSlowRead = 100'000;  // Nanoseconds; the page cache gives a megabyte in that.
+constexpr int64_t kSlowRead = 40'000;  // Nanoseconds; hardly any device is faster.
 constexpr size_t kDistance = 256, kStride = 16, kActiveFor = 4096;
 
 }  // namespace
@@ -19,8 +21,14 @@ ReadAhead::~ReadAhead() {
   if (thread_.joinable()) thread_.join();
 }
 
-void ReadAhead::report(size_t place, int64_t nanoseconds_a_read) {
-  if (nanoseconds_a_read > kSlowRead) active_until_ = place + kActiveFor;
+int64_t ReadAhead::waits() {
+  rusage usage{};
+  ::getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+void ReadAhead::report(size_t place, int64_t nanoseconds_a_read, int64_t earlier_waits) {
+  if (nanoseconds_a_read > kSlowRead && waits() > earlier_waits) active_until_ = place + kActiveFor;
   if (place >= active_until_) return;
   const std::lock_guard lock(mutex_);
   const size_t goal = std::min((place + kDistance) / kStride * kStride, positions_.size());

@@ -20,8 +20,12 @@ class ReadAhead {
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
 
-  /// Tells it that a worker has read up to `place`, and how long a sample took.
-  void report(size_t place, int64_t nanoseconds_a_read);
+  /// How often the calling thread has had to wait. Being preempted doesn't count.
+  static int64_t waits();
+
+  /// Tells it that the calling worker has read up to `place`, how long a sample took, and what
+  /// `waits()` was before.
+  void report(size_t place, int64_t nanoseconds_a_read, int64_t earlier_waits);
 
  private:
   void run();

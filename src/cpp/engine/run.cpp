@@ -80,6 +80,7 @@ void Run::work() {
     Worker worker(*pipeline_);
     size_t most_rows = 1;
     while (const std::optional<Claim> taken = claim(most_rows)) {
+      const int64_t waits = ReadAhead::waits();
       worker.watch.restart();
       fill(*taken, worker);
       if (stopping_) return;
@@ -90,7 +91,7 @@ void Run::work() {
       most_rows = std::clamp<size_t>(kClaimNanoseconds * rows / (total + 1), 1, 4 * most_rows);
       most_rows = std::min(most_rows, pipeline_->batch_size());
       read_ahead_.report(taken->batch * pipeline_->batch_size() + taken->first_row + taken->rows,
-                         spent[Phase::Read] / rows);
+                         spent[Phase::Read] / rows, waits);
       finish(*taken, worker);
     }
   } catch (...) {

@@ -1,5 +1,7 @@
 #include "image/jpeg/entropy.h"
 
+#include <algorithm>
+
 #include "image/kernels/targets.h"
 
 // There are no vectors here. Building it for each target lets it use that target's shifts (BMI2).
@@ -57,23 +59,39 @@ class BlockReader {
  public:
   HWY_INLINE BlockReader(const uint8_t* data, uint32_t bit) : in(data, bit) {}
 
-  /// Reads one block, and stores it if `kKeep`. False if the data cannot be a block.
-  template <bool kKeep>
-  HWY_INLINE bool read(const BlockSlot& slot, int16_t& dc, int16_t* block) {
+  /// Reads one block. It stores the coefficients up to `last_kept` in zigzag order, and perhaps
+  /// one more, or none if `block` is null. False if the data cannot be a block.
+  HWY_INLINE bool read(const BlockSlot& slot, int16_t& dc, int16_t* block, size_t last_kept) {
     if (!take<HuffmanTable::kDcLookupBits, true>(*slot.dc)) return false;
     dc = static_cast<int16_t>(dc + values_[value_index_]);
-    if (kKeep) block[0] = dc;
+    if (block != nullptr) block[0] = dc;
     const HuffmanTable& ac = *slot.ac;
     size_t place = 0;
-    do {
+    while (place < last_kept) {
       if (!take<HuffmanTable::kAcLookupBits, false>(ac)) return false;
       place += advance_;
-      if (kKeep) block[kPlaces[place]] = values_[value_index_];
-      if (place >= 63) break;
+      block[kPlaces[place]] = values_[value_index_];
+      if (place >= last_kept) break;
       if (!take<HuffmanTable::kAcLookupBits, true>(ac)) return false;
       place += advance_;
-      if (kKeep) block[kPlaces[place]] = values_[value_index_];
-    } while (place < 63);
+      block[kPlaces[place]] = values_[value_index_];
+    }
+    if (place < 63) in.refill();
+    while (place < 63) {
+      const size_t leap = ac.leaps()[in.bits >> (64 - HuffmanTable::kAcLookupBits)];
+      const size_t reached = place + (leap >> Leap::kLengthBits);
+      in.refill();
+      if (HWY_LIKELY(reached < 63)) {
+        in.drop(leap % (1 << Leap::kLengthBits));
+        place = reached;
+      } else if (reached - Leap::kEndOfBlock < 63 || reached == 63) {
+        in.drop(leap % (1 << Leap::kLengthBits));
+        return true;
+      } else {  // The leap is unknown, or the block fills up on the way.
+        if (!take<HuffmanTable::kAcLookupBits, false>(ac)) return false;
+        place += advance_;
+      }
+    }
     // A coefficient past the last place is damage, though libjpeg says nothing. Zeros are harmless.
     return place - 64 >= Symbol::kEndOfBlock - 64 || value_index_ == 1;
   }
@@ -109,8 +127,11 @@ class BlockReader {
   size_t advance_ = 0, value_index_ = 0;
 };
 
+/// Each gets a loop of its own, since a constant bound frees a register in the hottest one.
+enum class Keep { Nothing, AsSlotsSay, Everything };
+
 /// Goes through MCUs of one restart interval, which ends at the bit `end`.
-template <bool kKeep>
+template <Keep kKeep>
 HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t column, size_t stop,
                                       uint32_t end) {
   const uint8_t* data = scan.data->data();
@@ -120,11 +141,13 @@ HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t c
   for (; column < stop; ++column, ++cursor.mcu) {
     for (const BlockSlot& slot : slots) {
       int16_t& last = dc[slot.component];
+      const bool keeps =
+          kKeep == Keep::Everything || (kKeep == Keep::AsSlotsSay && slot.row != nullptr);
       const bool good =
-          kKeep && slot.row != nullptr
-              ? reader.read<true>(slot, last,
-                                  slot.row + block_offset(column * slot.across + slot.column))
-              : reader.read<false>(slot, last, nullptr);
+          keeps
+              ? reader.read(slot, last, slot.row + block_offset(column * slot.across + slot.column),
+                            kKeep == Keep::Everything ? 63 : slot.last_kept)
+              : reader.read(slot, last, nullptr, 0);
       if (HWY_UNLIKELY(!good)) {
         return reader.in.position(data) + 16 > end ? ScanStatus::RanOut : ScanStatus::Corrupt;
       }
@@ -139,6 +162,12 @@ HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t c
 
 ScanStatus walk(const Scan& scan, Cursor& cursor, int count, int column, bool keep) {
   const std::vector<uint32_t>& ends = scan.data->interval_ends();
+  const bool everything = std::all_of(
+      scan.blocks.begin(), scan.blocks.begin() + scan.block_count,
+      [](const BlockSlot& slot) { return slot.row != nullptr && slot.last_kept == 63; });
+  const auto go = !keep        ? walk_interval<Keep::Nothing>
+                  : everything ? walk_interval<Keep::Everything>
+                               : walk_interval<Keep::AsSlotsSay>;
   while (count > 0) {
     size_t interval = 0;
     int run = count;
@@ -150,7 +179,6 @@ ScanStatus walk(const Scan& scan, Cursor& cursor, int count, int column, bool ke
       run = static_cast<int>(std::min<int64_t>(count, scan.restart_interval - done));
     }
     if (cursor.point.bit > ends[interval]) return ScanStatus::RanOut;
-    const auto go = keep ? walk_interval<true> : walk_interval<false>;
     const ScanStatus status = go(scan, cursor, column, column + run, ends[interval]);
     if (status != ScanStatus::Good) return status;
     column += run;

@@ -38,6 +38,7 @@ struct BlockSlot {
   int component = 0;
   int across = 1, column = 0;  ///< The component's blocks across an MCU, and which of them this is.
   int16_t* row = nullptr;      ///< The zeroed row of blocks that it goes to; null to drop it.
+  size_t last_kept = 63;       ///< In zigzag order. Later coefficients may be dropped.
 };
 
 struct Scan {

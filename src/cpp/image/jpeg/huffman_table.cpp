@@ -48,9 +48,37 @@ bool HuffmanTable::assign(Bytes definition, bool dc) {
     limits_[length] = code << (16 - length);
   }
   std::fill(filled, lookup_.data() + (1 << lookup_bits), Symbol{});
+  if (!dc) build_leaps(definition);
   std::ranges::copy(definition, definition_.begin());
   definition_size_ = definition.size();
   return true;
+}
+
+// The leap for n bits is their first symbol, plus the leap for the bits that are left.
+void HuffmanTable::build_leaps(Bytes definition) {
+  for (int bits = 1; bits <= kAcLookupBits; ++bits) {
+    uint16_t* out = leaps_.data() + (1 << bits);
+    const Symbol* symbol = symbols_.data();
+    for (int code_length = 1; code_length <= bits; ++code_length) {
+      for (int i = 0; i < definition[code_length - 1]; ++i, ++symbol) {
+        const bool ends = symbol->advance == Symbol::kEndOfBlock;
+        const auto first = static_cast<uint16_t>(
+            (ends ? Leap::kEndOfBlock : symbol->advance) << Leap::kLengthBits | symbol->length);
+        const uint16_t* const end = out + (1 << (bits - code_length));
+        if (ends || symbol->length >= bits) {
+          out = std::fill_n(out, end - out, first);
+          continue;
+        }
+        const size_t count = size_t{1} << (bits - symbol->length);
+        while (out < end) {
+          out = std::transform(&leaps_[count], &leaps_[count] + count, out,
+                               [first](uint16_t rest) { return first + rest; });
+        }
+      }
+    }
+    std::fill(out, leaps_.data() + (2 << bits),
+              bits == kAcLookupBits ? Leap::kUnknown << Leap::kLengthBits : 0);
+  }
 }
 
 }  // namespace safeio::jpeg

@@ -17,6 +17,14 @@ struct Symbol {
   uint16_t offset = 0;
 };
 
+/// Several symbols that are only stepped over: their total length in the low bits, and above that
+/// their total advance.
+struct Leap {
+  static constexpr int kLengthBits = 6;
+  static constexpr size_t kEndOfBlock = 512;  ///< In the advance, if the last symbol is one.
+  static constexpr size_t kUnknown = 1023;    ///< The advance where a lookup settles no symbol.
+};
+
 /// The signed value of s bits b, at index 2^s + b.
 const int16_t* coefficient_values();
 
@@ -33,6 +41,9 @@ class HuffmanTable {
   /// Indexed by the stream's next kAcLookupBits or kDcLookupBits.
   [[nodiscard]] const Symbol* lookup() const { return lookup_.data(); }
 
+  /// For an AC table, indexed like `lookup`: all the symbols whose codes lie in those bits.
+  [[nodiscard]] const uint16_t* leaps() const { return leaps_.data() + (1 << kAcLookupBits); }
+
   /// The symbol at the top of `bits`, whatever its length. Its length is 0 if there is none.
   [[nodiscard]] Symbol search(uint64_t bits) const {
     const auto top = static_cast<uint32_t>(bits >> 48);
@@ -42,6 +53,9 @@ class HuffmanTable {
   }
 
  private:
+  void build_leaps(Bytes definition);
+
+  std::array<uint16_t, 2 << kAcLookupBits> leaps_;  ///< Those for n bits start at 2^n.
   std::array<Symbol, 1 << kAcLookupBits> lookup_;
   std::array<Symbol, 256> symbols_;
   std::array<uint32_t, 17> limits_{};    ///< Just past the codes of each length, in 16 bits.

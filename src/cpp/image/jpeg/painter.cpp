@@ -79,6 +79,13 @@ int16_t* Painter::blocks(int component, int row) const {
   return planes_[component].coefficients + row * planes_[component].row_values;
 }
 
+size_t Painter::last_needed(int component) const {
+  const Size size = planes_[component].block_size;
+  const int side = std::max(size.width, size.height);
+  // The bottom right of the lowest side by side frequencies; higher ones would only alias.
+  return side == 8 ? 63 : 2 * side * (side - 1);
+}
+
 void Painter::paint(int mcu_row) {
   for (int i = 0; i < plane_count_; ++i) {
     const Plane& plane = planes_[i];

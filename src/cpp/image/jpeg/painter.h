@@ -19,6 +19,9 @@ class Painter {
   /// Where a component's row of blocks is to be decoded to, or null if it isn't needed.
   [[nodiscard]] int16_t* blocks(int component, int row) const;
 
+  /// The last coefficient, in zigzag order, that matters to a component at its size.
+  [[nodiscard]] size_t last_needed(int component) const;
+
   /// Paints what the blocks, which are those of MCU row `mcu_row`, complete.
   void paint(int mcu_row);
 

@@ -31,6 +31,7 @@ std::optional<View> SeekingDecoder::decode(Bytes file, const Frame& frame, Rect 
   for (int i = 0; i < scan_.block_count; ++i) {
     BlockSlot& slot = scan_.blocks[i];
     slot.row = painter_.blocks(slot.component, slot.component == 0 ? i / sampling_.width : 0);
+    slot.last_kept = painter_.last_needed(slot.component);
   }
 
   const auto checksum = [&] { return libdeflate_crc32(0, file.data(), file.size()); };
