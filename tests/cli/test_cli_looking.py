@@ -77,5 +77,5 @@ def test_bench_gives_a_rate_and_shares_that_add_up():
     write_rec("set.rec", [jpeg(0), jpeg(1), b"junk"])
     code, out, err = run("bench", "set.rec", "--seconds", 0.1, "--recipe", "val")
     assert (code, err) == (1, "") and "Skipped 1 bad sample" in out
-    assert re.search(r"first epoch +[1-9][\d,]* samples/s", out) and "3, 224, 224]" in out
+    assert re.search(r"first epoch +[1-9][\d,]* samples/s", out) and "3, 224, 224)" in out
     assert 98 <= sum(map(int, re.findall(r"(\d+)%", out))) <= 102

@@ -48,7 +48,7 @@ def _run(path: str) -> None:
     say()
     say("2. By default, a bad record is an exception that says why and where", "heading")
     try:
-        with Loader(source, 64, transforms=transforms) as loader:
+        with Loader(source, 32, transforms=transforms) as loader:
             for _ in loader:
                 pass
     except DataError as error:
@@ -57,10 +57,12 @@ def _run(path: str) -> None:
     say()
     say('3. With on_error="skip", training goes on: random crop, flip and normalise', "heading")
     with progress_bars("Loading", counts=False) as (progress,):
-        timing = bench(source, transforms, seconds=2, progress=progress)
+        timing = bench(
+            source, transforms, batch_size=32, seconds=2, whole_epoch=True, progress=progress
+        )
     for skipped in sorted(timing.problems, key=lambda problem: problem.record or 0):
         say(f"skipped record {skipped.record}: {skipped.cause}", "warning")
-    say(f"batches of {timing.batch}")
+    say(f"each batch: {timing.batch}")
     later = f", and {timing.later_epochs:,.0f} in later ones" if timing.later_epochs else ""
     threads = counted(timing.threads, "thread")
     say(f"{timing.first_epoch:,.0f} images/s on {threads} in the first epoch{later}", "good")

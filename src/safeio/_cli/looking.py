@@ -92,7 +92,7 @@ def info(
     if found.notes or found.problems:
         say()
     for note in found.notes:
-        say(shortened(note), "warning")
+        say(shortened(note), "hint" if note.startswith("hint") else "warning")
     show_problems(found.problems, False)
     if found.problems:
         say("This is no full check: `safeio check` decodes everything.", "bad")

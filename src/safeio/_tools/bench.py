@@ -9,6 +9,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from safeio._batch import Batch
+from safeio._labels import LabelledSource
 from safeio._loader import Loader
 from safeio._source import Source
 from safeio._tools.parallel import Progress, no_progress, thread_count
@@ -53,6 +55,12 @@ def quiet_skipping() -> Iterator[None]:
         log.disabled = was_disabled
 
 
+def _describe(source: Source, batch: Batch) -> str:
+    names = batch.fields[:1] if isinstance(source, LabelledSource) else batch.fields
+    kinds = {name: getattr(batch[name], "dtype", "sparse") for name in names}
+    return ", ".join(f"{name} of {kinds[name]} {tuple(batch[name].shape)}" for name in names)
+
+
 def bench(
     source: Source,
     transforms: Sequence[Any],
@@ -60,9 +68,13 @@ def bench(
     batch_size: int = 64,
     threads: int | None = None,
     seconds: float = 5,
+    whole_epoch: bool = False,
     progress: Progress = no_progress,
 ) -> Timing:
-    """Runs shuffled epochs for `seconds`. `progress` counts hundredths of that time."""
+    """Runs shuffled epochs for `seconds` and, with `whole_epoch`, until the first has ended.
+
+    `progress` counts hundredths of that time.
+    """
     threads = thread_count(threads)
     loader = Loader(
         source,
@@ -79,10 +91,10 @@ def bench(
     with loader, quiet_skipping():
         while elapsed < seconds or not marks:
             for batch in loader:
-                described = described or repr(batch).removeprefix("Batch(").removesuffix(")")
+                described = described or _describe(source, batch)
                 elapsed = time.perf_counter() - started
                 progress(int(100 * min(elapsed / seconds, 1)), 100)
-                if elapsed >= seconds:
+                if elapsed >= seconds and (marks or not whole_epoch):
                     break
             elapsed = time.perf_counter() - started
             marks.append((loader.stats.samples, elapsed))

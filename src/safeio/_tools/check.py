@@ -75,8 +75,8 @@ def check(
     warnings += values.label_warnings(tally.labels, classes, target.labels_loosened)
     problems.sort(key=lambda error: -1 if error.record is None else error.record)
     problems = tally.general + problems
-    for error in problems:
-        error.hint = error.hint or _remedy(target, error)
+    for problem in problems:
+        problem.hint = problem.hint or _remedy(target, problem)
     return CheckReport(target.path, target.format, tally.done, problems, warnings)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from safeio._tools import pixels
@@ -11,7 +13,7 @@ from safeio.recordio import IRHeader, pack
 
 RECORDS, WIDTH, HEIGHT = 512, 500, 375
 _CLASSES = ("blue", "green", "red")
-_FAULTS = {
+_FAULTS: dict[int, Callable[[bytes], bytes]] = {
     137: lambda jpeg: jpeg[: len(jpeg) // 3],
     300: lambda jpeg: b"<!DOCTYPE html><html><title>404 Not Found</title></html>",
     451: lambda jpeg: b"",

@@ -90,24 +90,49 @@ def problem_lines(problems: Sequence[DataError], most: int | None = None) -> Ite
     for error in problems:
         key = type(error).__name__, *_PARTICULARS.split(error.cause)[::2]
         groups.setdefault(key, []).append(error)
-    for (kind, *_), errors in groups.items():
-        shown = errors[:most]
-        cause = _common_cause(errors)
-        first, *rest = cause.split("\n")
-        count = f" ({len(errors):,} times)" if len(errors) > 1 else ""
-        yield "problem", shortened(f"{kind}: {first}{count}")
-        yield from (("place", shortened(line)) for line in rest)
-        one_hint = len({error.hint for error in shown}) == 1
-        for number, error in enumerate(shown, 1):
-            place, *excerpt = error._place() or [""]
-            own = "" if error.cause == cause else error.cause
-            if place or own:
-                yield "place", shortened("  " + ": ".join(filter(None, [place, own])))
-            yield from (("place", f"  {line}") for line in excerpt)
-            if number == len(shown) < len(errors):
-                yield "place", f"  and {len(errors) - number:,} more; pass --all to list them"
-            if error.hint and (number == len(shown) or not one_hint):
-                yield "hint", shortened(f"  hint: {error.hint}")
+    shared_hint = problems[0].hint if len({error.hint for error in problems}) == 1 else None
+    for errors in groups.values():
+        yield from _group_lines(errors, most, with_hints=not shared_hint)
+    if shared_hint:
+        yield "hint", shortened(f"{'  ' * (len(groups) == 1)}hint: {shared_hint}")
+
+
+def _group_lines(errors: list[DataError], most: int | None, with_hints: bool) -> Iterator[Line]:
+    cause = _common_cause(errors)
+    first, *rest = cause.split("\n")
+    count = f" ({len(errors):,} times)" if len(errors) > 1 else ""
+    yield "problem", shortened(f"{type(errors[0]).__name__}: {first}{count}")
+    yield from (("place", shortened(line)) for line in rest)
+    runs = _runs(errors)[:most]
+    left_out = len(errors) - sum(map(len, runs))
+    one_hint = len({run[0].hint for run in runs}) == 1
+    for run in runs:
+        error, last = run[0], run is runs[-1]
+        place, *excerpt = error._place() or [""]
+        if len(run) > 1:
+            start = place.removesuffix(f"record {error.record}")
+            place = f"{start}records {error.record} to {run[-1].record}"
+        own = "" if error.cause == cause else error.cause
+        if place or own:
+            yield "place", shortened("  " + ": ".join(filter(None, [place, own])))
+        yield from (("place", f"  {line}") for line in excerpt)
+        if last and left_out:
+            yield "place", f"  and {left_out:,} more; pass --all to list them"
+        if with_hints and error.hint and (last or not one_hint):
+            yield "hint", shortened(f"  hint: {error.hint}")
+
+
+def _runs(errors: list[DataError]) -> list[list[DataError]]:
+    """Joins the rows of a dataset that follow one another and differ in nothing else."""
+    runs: list[list[DataError]] = []
+    for error in errors:
+        is_row = error.dataset and (error.key, error.offset, error.lineno) == (None, None, None)
+        before = {**vars(error), "record": (error.record or 0) - 1}
+        if runs and is_row and vars(runs[-1][-1]) == before:
+            runs[-1].append(error)
+        else:
+            runs.append([error])
+    return runs
 
 
 def _common_cause(errors: list[DataError]) -> str:

@@ -12,8 +12,11 @@ from typing import Any
 
 from safeio import _core
 from safeio._arguments import Path, existing_path, path_text, refuse_unknown
+from safeio._class_folders import _entries, _is_image
 from safeio._ctf import CTFSource, Stream, infer_streams
 from safeio._folders import FolderSource
+from safeio._hdf5 import files as hdf5_files
+from safeio._hdf5.source import HDF5Source
 from safeio._kaldi import _SPECIFIER, KaldiSource
 from safeio._records import RecordSource, _holds_records
 from safeio._source import Source
@@ -25,6 +28,7 @@ _SOURCES: dict[str, type[Source]] = {
     "RecordIO": RecordSource,
     "image folder": FolderSource,
     "image list": FolderSource,
+    "HDF5": HDF5Source,
     "CTF": CTFSource,
     "Kaldi": KaldiSource,
 }
@@ -35,6 +39,7 @@ _EXTENSIONS = {
     ".ctf": "CTF",
     ".ark": "Kaldi",
     ".scp": "Kaldi",
+    **dict.fromkeys(hdf5_files._EXTENSIONS, "HDF5"),
 }
 _START_BYTES = 4096
 
@@ -122,10 +127,14 @@ def format_of(path: str) -> str:
     what = _core.describe(start)
     if "RecordIO" in what:
         return "RecordIO"
+    if _core.hdf5.is_hdf5(os.fsencode(path)):
+        return "HDF5"
     if table := table_kind(path):
         return "CTF" if table == "ctf" else "Kaldi"
     if lines := _first_lines(start):
         _refuse_index(path, lines)
+        if any(_names_hdf5(line, path) for line in lines[:8]):
+            return "HDF5"
     if named := _EXTENSIONS.get(os.path.splitext(path)[1].lower()):
         return named
     if lines and what.startswith(("text", "unknown")):
@@ -142,8 +151,21 @@ def format_of(path: str) -> str:
 
 
 def _format_of_folder(folder: str) -> str:
-    paths = (os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith("."))
-    return "RecordIO" if any(map(_holds_records, paths)) else "image folder"
+    folders, files = _entries(folder)
+    if any(_holds_records(os.path.join(folder, name)) for name in files):
+        return "RecordIO"
+    if any(name.lower().endswith(hdf5_files._EXTENSIONS) for name in files):
+        inner = (_entries(os.path.join(folder, name))[1] for name in folders)
+        if not any(_is_image(name) for names in inner for name in names):
+            return "HDF5"
+    return "image folder"
+
+
+def _names_hdf5(line: str, list_path: str) -> bool:
+    if line.strip("\"'").lower().endswith(hdf5_files._EXTENSIONS):
+        return True
+    named = hdf5_files._find(line, list_path)
+    return os.path.isfile(named) and _core.hdf5.is_hdf5(os.fsencode(named))
 
 
 def _first_lines(start: bytes) -> list[str]:
