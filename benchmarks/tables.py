@@ -1,12 +1,14 @@
 """CTFSource against a plain Python and NumPy parser, and KaldiSource against kaldi_native_io.
 
 Every figure is for opening a cached file, indexing it and reading all of it once, in order. safeio
-makes padded batches, while the peers hand over one sample at a time. Needs kaldi_native_io.
+makes padded batches, while the peers hand over one sample at a time. kaldi_native_io's are views
+that its next read overwrites, so it is also timed making the same batches. Needs kaldi_native_io.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -103,10 +105,10 @@ def kaldi_cases(folder: Path) -> Iterator[Case]:
     import kaldi_native_io as kaldi  # Here, to keep it out of the processes that are measured.
 
     random = np.random.default_rng(0)
-    lengths = random.integers(200, 800, 400)
-    features = [random.normal(size=(length, 80)).astype(np.float32) for length in lengths]
+    frames = random.normal(size=(800, 80)).astype(np.float32)
+    features = [frames[:length] for length in random.integers(200, 800, 3000)]
     vectors = list(random.normal(size=(20000, 512)).astype(np.float32))
-    speech = [(matrix, kaldi.CompressionMethod.kSpeechFeature) for matrix in features]
+    speech = [(matrix, kaldi.CompressionMethod.kSpeechFeature) for matrix in features[:400]]
 
     def peer(reader: Any, path: Path) -> Iterator[Any]:
         with reader(f"ark:{path}") as table:
@@ -117,7 +119,7 @@ def kaldi_cases(folder: Path) -> Iterator[Case]:
     for name, options, writer, reader, values in [
         ("matrices", "ark", kaldi.FloatMatrixWriter, matrices, features),
         ("compressed", "ark", kaldi.CompressedMatrixWriter, matrices, speech),
-        ("text", "ark,t", kaldi.FloatMatrixWriter, matrices, features[:16]),
+        ("text", "ark,t", kaldi.FloatMatrixWriter, matrices, features[:8]),
         ("vectors", "ark", kaldi.FloatVectorWriter, kaldi.SequentialFloatVectorReader, vectors),
     ]:
         path = folder / f"{name}.ark"
@@ -132,12 +134,25 @@ def load(opener: Callable[[Path], safeio.Source], path: Path, threads: int) -> i
         return sum(len(batch.index) for batch in loader)
 
 
+def batch_with_peer(case: Case) -> int:
+    samples, copies = 0, (np.array(value) for value in case.peer(case.path))
+    while group := list(itertools.islice(copies, _BATCH)):
+        shape = len(group), max(map(len, group)), *group[0].shape[1:]
+        batch = np.zeros(shape, np.float32)
+        for row, value in zip(batch, group, strict=True):
+            row[: len(value)] = value
+        samples += len(group)
+    return samples
+
+
 def compare(case: Case, seconds: float, rounds: int) -> dict[str, list[float]]:
     """Samples a second, once both readers are seen to agree."""
     for ours, theirs in zip(case.open(case.path), case.peer(case.path), strict=True):
-        np.testing.assert_array_equal(ours[0], theirs)
+        if not np.array_equal(ours[0], theirs):
+            raise SystemExit(f"{case.name}: the readers disagree on {ours.key}")
     steps = {
         "peer": lambda: sum(1 for _ in case.peer(case.path)),
+        "Peer in batches": partial(batch_with_peer, case),
         "1 thread": partial(load, case.open, case.path, 1),
         "2 threads": partial(load, case.open, case.path, 2),
         "source[i]": lambda: sum(1 for _ in case.open(case.path)),
@@ -180,15 +195,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
         ctf, kaldi = list(ctf_cases(Path(folder))), list(kaldi_cases(Path(folder)))
         rates = {c.name: compare(c, arguments.seconds, arguments.rounds) for c in ctf + kaldi}
-        sizes = {case.name: scale(case) for case in (ctf[0], kaldi[0])}
+        sizes = {case.name: scale(case) for case in (ctf[0], kaldi[1])}
 
     print(f"{machine()}\nBatches of {_BATCH}; medians and ranges of {arguments.rounds} rounds.\n")
-    ours = ["1 thread", "2 threads", "source[i]"]
+    ours = ["Peer in batches", "1 thread", "2 threads", "source[i]"]
     print_table(
-        ["File", "Peer, samples/s", *(f"{name}, times the peer" for name in ours)],
+        ["File", "Peer, samples/s", *(f"{name}, ratio" for name in ours)],
         (
             [name, f"{Spread.of(runs['peer']).median:,.0f}"]
-            + [f"{ratio(runs[column], runs['peer']):.1f}" for column in ours]
+            + [f"{ratio(runs[column], runs['peer']):.2f}" for column in ours]
             for name, runs in rates.items()
         ),
     )
