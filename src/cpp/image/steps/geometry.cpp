@@ -1,22 +1,95 @@
 #include "image/steps/geometry.h"
 
+#include <utility>
+
 #include "errors/error.h"
 #include "image/steps/make_step.h"
 
 namespace safeio::steps {
 namespace {
 
-Rect place_at_random(Size crop, Size image, Rng& rng) {
-  const int y = rng.between(0, image.height - crop.height);
-  return {rng.between(0, image.width - crop.width), y, crop.width, crop.height};
+class VerticalFlipOp final : public Op {
+ public:
+  static constexpr bool kCommutesWithMirror = true;
+
+  [[nodiscard]] Rect needs(Rect window) const override {
+    return {window.x, input.height - window.bottom(), window.width, window.height};
+  }
+
+  View run(const View& in, Rect /*window*/, Workspace& workspace) const override {
+    const View out = workspace.image(in.size(), in.channels);
+    for (int y = 0; y < in.height; ++y) {
+      std::memcpy(out.row(y), in.row(in.height - 1 - y), in.row_bytes());
+    }
+    return out;
+  }
+};
+
+/// Picks the pixels that torch picks, which finds their places in float32.
+class NearestOp final : public Op {
+ public:
+  explicit NearestOp(bool exact) : centre_(exact ? 0.5 : 0) {}
+
+  [[nodiscard]] Rect needs(Rect window) const override {
+    const int x = column(window.x), y = row(window.y);
+    return {x, y, column(window.right() - 1) - x + 1, row(window.bottom() - 1) - y + 1};
+  }
+
+  View run(const View& in, Rect window, Workspace& workspace) const override {
+    const View out = workspace.image(window.size(), in.channels);
+    const Rect held = needs(window);
+    auto* offsets = workspace.temporary[0].reserve<int>(out.width);
+    for (int x = 0; x < out.width; ++x) offsets[x] = (column(window.x + x) - held.x) * in.channels;
+    for (int y = 0; y < out.height; ++y) {
+      const uint8_t* from = in.row(row(window.y + y) - held.y);
+      uint8_t* to = out.row(y);
+      // Four bytes move faster than three, and the next pixel overwrites the spare ones.
+      for (int x = 0; x < out.width; ++x, to += out.channels) std::memcpy(to, from + offsets[x], 4);
+    }
+    return out;
+  }
+
+ private:
+  [[nodiscard]] int pick(int index, int from, int to) const {
+    const float scale = static_cast<float>(from) / static_cast<float>(to);
+    return std::min(static_cast<int>(static_cast<float>((index + centre_) * scale)), from - 1);
+  }
+  [[nodiscard]] int column(int x) const { return pick(x, input.width, output.width); }
+  [[nodiscard]] int row(int y) const { return pick(y, input.height, output.height); }
+
+  double centre_;
+};
+
+void resize(Plan& plan, Size size, Resizing how) {
+  const bool exact = how.filter == Filter::NearestExact;
+  if (how.as_torchvision && (exact || how.filter == Filter::Nearest)) {
+    return plan.add<NearestOp>(size, exact);
+  }
+  resize(plan, size, how.filter);
 }
 
-Rect sample_crop(Size image, std::array<double, 2> scale, std::array<double, 2> ratio, Rng& rng) {
+void pad_or_crop(Plan& plan, Padding padding) {
+  const auto take_cut = [](int& side) {
+    return -std::min(std::exchange(side, std::max(side, 0)), 0);
+  };
+  const int left = take_cut(padding.left), top = take_cut(padding.top);
+  const int across = left + take_cut(padding.right), down = top + take_cut(padding.bottom);
+  pad(plan, padding);
+  if (across + down > 0) {
+    plan.crop({left, top, plan.size().width - across, plan.size().height - down});
+  }
+}
+
+Error too_small(int64_t width, int64_t height, Size crop, const char* hint) {
+  return {ErrorKind::Schema,
+          cat("the image is ", width, "x", height, ", smaller than the crop of ", crop.width, "x",
+              crop.height),
+          hint};
+}
+
+Rect sample_crop(Size image, Interval scale, Interval ratio, Rng& rng) {
   for (int attempt = 0; attempt < 10; ++attempt) {
-    const double area = static_cast<double>(image.area()) * rng.uniform(scale[0], scale[1]);
-    const double aspect = std::exp(rng.uniform(std::log(ratio[0]), std::log(ratio[1])));
-    const double width = std::nearbyint(std::sqrt(area * aspect));
-    const double height = std::nearbyint(std::sqrt(area / aspect));
+    const auto [width, height] = draw_sides(image, scale, ratio, rng);
     if (width >= 1 && width <= image.width && height >= 1 && height <= image.height) {
       return place_at_random({static_cast<int>(width), static_cast<int>(height)}, image, rng);
     }
@@ -34,12 +107,12 @@ Rect sample_crop(Size image, std::array<double, 2> scale, std::array<double, 2> 
 
 }  // namespace
 
-std::shared_ptr<Step> resize_to(Size size, Filter filter) {
-  return make_step([=](Plan& plan, Rng&) { resize(plan, size, filter); });
+std::shared_ptr<Step> resize_to(Size size, Resizing how) {
+  return make_step([=](Plan& plan, Rng&) { resize(plan, size, how); });
 }
 
 std::shared_ptr<Step> resize_shorter(std::optional<int> shorter, std::optional<int> longest,
-                                     Filter filter) {
+                                     Resizing how) {
   return make_step([=](Plan& plan, Rng&) {
     const auto [width, height] = plan.size();
     const double old_short = std::min(width, height), old_long = std::max(width, height);
@@ -51,14 +124,18 @@ std::shared_ptr<Step> resize_shorter(std::optional<int> shorter, std::optional<i
     resize(plan,
            width <= height ? plan.checked_size(new_short, new_long)
                            : plan.checked_size(new_long, new_short),
-           filter);
+           how);
   });
 }
 
-std::shared_ptr<Step> center_crop(Size size) {
+std::shared_ptr<Step> center_crop(Size size, bool pad_if_needed) {
   return make_step([=](Plan& plan, Rng&) {
     const int across = std::max(size.width - plan.size().width, 0);
     const int down = std::max(size.height - plan.size().height, 0);
+    if (!pad_if_needed && across + down > 0) {
+      throw too_small(plan.size().width, plan.size().height, size,
+                      "move CenterCrop before Normalize, where it pads a small image");
+    }
     pad(plan, {across / 2, down / 2, (across + 1) / 2, (down + 1) / 2});
     const auto offset = [](int spare) { return static_cast<int>(std::nearbyint(spare / 2.0)); };
     plan.crop({offset(plan.size().width - size.width), offset(plan.size().height - size.height),
@@ -68,25 +145,24 @@ std::shared_ptr<Step> center_crop(Size size) {
 
 std::shared_ptr<Step> random_crop(Size size, const Padding& padding, bool pad_if_needed) {
   return make_step([=](Plan& plan, Rng& rng) {
-    pad(plan, padding);
-    const int across = std::max(size.width - plan.size().width, 0);
-    const int down = std::max(size.height - plan.size().height, 0);
+    const int64_t width = int64_t{plan.size().width} + padding.left + padding.right;
+    const int64_t height = int64_t{plan.size().height} + padding.top + padding.bottom;
+    const auto across = static_cast<int>(std::max<int64_t>(size.width - width, 0));
+    const auto down = static_cast<int>(std::max<int64_t>(size.height - height, 0));
     if (!pad_if_needed && across + down > 0) {
-      throw Error(ErrorKind::Schema,
-                  cat("the image is ", plan.size().width, "x", plan.size().height,
-                      ", smaller than the crop of ", size.width, "x", size.height),
-                  "put a Resize before RandomCrop, or give it pad_if_needed=True");
+      throw too_small(width, height, size,
+                      "put a Resize before RandomCrop, or give it pad_if_needed=True");
     }
-    pad(plan, {across, down, across, down, padding.mode, padding.fill});
+    pad_or_crop(plan, {padding.left + across, padding.top + down, padding.right + across,
+                       padding.bottom + down, padding.mode, padding.fill});
     plan.crop(place_at_random(size, plan.size(), rng));
   });
 }
 
-std::shared_ptr<Step> random_resized_crop(Size size, std::array<double, 2> scale,
-                                          std::array<double, 2> ratio, Filter filter) {
+std::shared_ptr<Step> random_resized_crop(Size size, Interval scale, Interval ratio, Resizing how) {
   return make_step([=](Plan& plan, Rng& rng) {
     plan.crop(sample_crop(plan.size(), scale, ratio, rng));
-    resize(plan, size, filter);
+    resize(plan, size, how);
   });
 }
 
@@ -94,6 +170,16 @@ std::shared_ptr<Step> random_mirror(double probability) {
   return make_step([=](Plan& plan, Rng& rng) {
     if (rng.chance(probability)) plan.mirror();
   });
+}
+
+std::shared_ptr<Step> random_vertical_flip(double probability) {
+  return make_step([=](Plan& plan, Rng& rng) {
+    if (rng.chance(probability)) plan.add<VerticalFlipOp>(plan.size());
+  });
+}
+
+std::shared_ptr<Step> border(const Padding& padding) {
+  return make_step([=](Plan& plan, Rng&) { pad_or_crop(plan, padding); });
 }
 
 }  // namespace safeio::steps

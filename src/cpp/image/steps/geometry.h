@@ -6,25 +6,35 @@
 
 #include "image/pad.h"
 #include "image/resize.h"
+#include "image/steps/sampling.h"
 
 namespace safeio::steps {
 
+struct Resizing {
+  Filter filter = Filter::AntialiasedLinear;
+  bool as_torchvision = true;  ///< Its nearest filters round differently from OpenCV's.
+};
+
 /// To exactly `size`.
-std::shared_ptr<Step> resize_to(Size size, Filter filter);
+std::shared_ptr<Step> resize_to(Size size, Resizing how);
 
 /// The shorter side to `shorter`, unless that takes the longer one past `longest`.
 std::shared_ptr<Step> resize_shorter(std::optional<int> shorter, std::optional<int> longest,
-                                     Filter filter);
+                                     Resizing how);
 
-/// Pads a smaller image with black.
-std::shared_ptr<Step> center_crop(Size size);
+/// With `pad_if_needed`, a smaller image is padded with black.
+std::shared_ptr<Step> center_crop(Size size, bool pad_if_needed = true);
 
 /// With `pad_if_needed`, a smaller image is first padded with `padding`'s mode and fill.
 std::shared_ptr<Step> random_crop(Size size, const Padding& padding, bool pad_if_needed);
 
-std::shared_ptr<Step> random_resized_crop(Size size, std::array<double, 2> scale,
-                                          std::array<double, 2> ratio, Filter filter);
+std::shared_ptr<Step> random_resized_crop(Size size, Interval scale, Interval ratio, Resizing how);
 
 std::shared_ptr<Step> random_mirror(double probability);
+
+std::shared_ptr<Step> random_vertical_flip(double probability);
+
+/// A negative side crops, here and in `random_crop`.
+std::shared_ptr<Step> border(const Padding& padding);
 
 }  // namespace safeio::steps
