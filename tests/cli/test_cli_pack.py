@@ -64,6 +64,13 @@ def test_a_list_whose_images_are_elsewhere_names_the_option():
     assert code == 1 and "pass --root" in err
 
 
+@pytest.mark.parametrize("label", ["nan", "-inf", "1e40"])
+def test_a_label_that_a_record_cannot_hold_names_its_line(label):
+    write_files(".", {"a.jpg": jpeg(0), "set.lst": f"0\t1\ta.jpg\n\n1\t{label}\ta.jpg".encode()})
+    code, out, _ = run("pack", "set.lst", "set.rec")
+    assert code == 1 and "set.lst, line 3" in out
+
+
 def test_a_label_that_float32_would_change_is_warned_about():
     write_files(".", {"a.jpg": jpeg(0), "set.lst": b"0\t16777217\ta.jpg\n"})
     assert "2^24" in run("pack", "set.lst", "set.rec").err

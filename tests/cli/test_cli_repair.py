@@ -85,6 +85,12 @@ def test_records_without_ids_of_their_own_are_numbered(payload):
     assert read_payloads("set.rec") == dict.fromkeys(range(3), payload)
 
 
+def test_index_writes_the_keys_of_an_old_one_as_whole_numbers():
+    offsets = write_payloads("set.rec", [b"a", b"b"], ["3.000000", "1.001E+03"])
+    assert run("index", "set.rec", "--force").code == 0
+    assert Path("set.idx").read_text() == f"3\t0\n1001\t{offsets[1]}\n"
+
+
 def test_index_reports_damage_and_check_still_finds_it():
     offsets = write_payloads(
         "set.rec", [image_record(jpeg(n), n, n) for n in range(4)], index=False

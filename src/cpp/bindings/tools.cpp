@@ -1,5 +1,6 @@
 #include "bindings/bindings.h"
 #include "sources/recordio/index_file.h"
+#include "tools/converter.h"
 #include "tools/inspector.h"
 #include "tools/lettering.h"
 #include "tools/versions.h"
@@ -45,6 +46,13 @@ py::tuple read_index(const std::string& path, const Limits& limits) {
   return py::make_tuple(as_array(offsets), as_array(linenos), py::bytes(keys));
 }
 
+py::tuple convert(Converter& converter, const py::buffer& file) {
+  const BorrowedBytes borrowed(file);
+  std::vector<Notice> notices;
+  const auto converted = without_gil([&] { return converter.convert(borrowed.bytes(), notices); });
+  return py::make_tuple(py::bytes(as_text(converted)), to_list(notices));
+}
+
 py::array lettering(const std::string& text, uint16_t width, uint16_t height) {
   std::vector<uint8_t> pixels(size_t{width} * height);
   const View strip{pixels.data(), width, height, 1, width};
@@ -61,6 +69,16 @@ void bind_tools(py::module_& module) {
            }),
            "source"_a, "decode"_a, py::keep_alive<1, 2>())
       .def("inspect", inspect, "positions"_a);
+
+  py::class_<Converter>(module, "Converter")
+      .def(py::init([](const Limits& limits, int resize, bool center_crop, bool antialias,
+                       int channels, bool exif, bool png, int quality) {
+             return std::make_unique<Converter>(
+                 Conversion{resize, center_crop, antialias, channels, exif, png, quality}, limits);
+           }),
+           "limits"_a, py::kw_only(), "resize"_a, "center_crop"_a, "antialias"_a, "channels"_a,
+           "exif"_a, "png"_a, "quality"_a)
+      .def("convert", convert, "file"_a);
 
   module.def("read_index", read_index, "path"_a, "limits"_a);
   module.def("lettering", lettering, "text"_a, "width"_a, "height"_a);

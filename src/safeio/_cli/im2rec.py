@@ -82,7 +82,7 @@ def _pack_list(path: str, given: argparse.Namespace) -> bool:
     conversion = Conversion(
         resize=given.resize,
         center_crop=given.center_crop,
-        encoding=given.encoding,
+        png=given.encoding == ".png",
         quality=max(0, min(given.quality, 100 if given.encoding == ".jpg" else 9)),
         channels={-1: 0, 0: 1, 1: 3}[given.color],
         exif=given.color != -1,

@@ -64,7 +64,7 @@ def pack(
     if encoding is Encoding.png:
         if quality is not None:
             raise ConfigError("--quality is for JPEG; PNG loses nothing")
-        conversion = packing.Conversion(resize=resize or 0, encoding=".png", quality=3)
+        conversion = packing.Conversion(resize=resize or 0, png=True, quality=3)
     elif resize or encoding or quality:
         conversion = packing.Conversion(resize=resize or 0, quality=quality or 95)
     with progress_bars("Packing") as (progress,):

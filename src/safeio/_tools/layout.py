@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import os
 import re
 import shlex
@@ -35,7 +36,12 @@ class Index:
     def key(self, place: int) -> str:
         line = self._order[place]
         text = os.fsdecode(self._keys[self._ends[line - 1] + 1 if line else 0 : self._ends[line]])
-        return re.sub(r"^(\d+)\.0*$", r"\1", text)
+        if re.fullmatch(
+            r"[0-9]+\.[0-9]*([eE]\+?[0-9]{1,2})?", text
+        ):  # From a spreadsheet or NumPy.
+            whole, divisor = decimal.Decimal(text).as_integer_ratio()
+            return str(whole) if divisor == 1 else text
+        return text
 
     def find(self, offsets: _Int64s) -> _Int64s:
         """The place of each offset, or -1."""

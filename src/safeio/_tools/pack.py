@@ -5,19 +5,19 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+import threading
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import Path, existing_path
 from safeio._folders import FolderSource
-from safeio._tools import pixels
 from safeio._tools.output import Outcome, PackedSet
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio._tools.targets import format_of
-from safeio.errors import ConfigError, DataError, LimitError, SchemaError
+from safeio.errors import ConfigError, DataError, SchemaError
 from safeio.recordio import IRHeader
 from safeio.recordio import pack as pack_record
 
@@ -32,6 +32,7 @@ class Conversion:
     Attributes:
         resize: The new length of the shorter side, or 0.
         center_crop: Whether the largest central square is cut out first.
+        png: Whether it becomes a PNG, or a JPEG.
         quality: JPEG's, from 1 to 100, or PNG's compression, from 0 to 9.
         channels: 1 or 3, or 0 for those that the image has.
         exif: Whether the pixels are turned upright. The new image has no EXIF data.
@@ -40,28 +41,11 @@ class Conversion:
 
     resize: int = 0
     center_crop: bool = False
-    encoding: pixels.Encoding = ".jpg"
+    png: bool = False
     quality: int = 95
     channels: int = 0
     exif: bool = True
     antialias: bool = True
-
-    def apply(self, image: pixels.Pixels, most_pixels: int) -> bytes:
-        height, width = image.shape[:2]
-        shorter = min(height, width)
-        if self.center_crop:
-            top, left = (height - shorter) // 2, (width - shorter) // 2
-            image, height, width = image[top : top + shorter, left : left + shorter], *[shorter] * 2
-        if self.resize:
-            width, height = width * self.resize // shorter, height * self.resize // shorter
-            if (
-                width * height > most_pixels
-                or max(width, height) > pixels.LONGEST_SIDE[self.encoding]
-            ):
-                raise LimitError(f"resizing would make the image {width}x{height}: too large")
-            shrinks = self.antialias and self.resize < shorter
-            image = pixels.resize(image, width, height, pixels.AREA if shrinks else pixels.LINEAR)
-        return pixels.encode(image, self.encoding, self.quality)
 
 
 def pack(
@@ -90,14 +74,16 @@ def pack(
     source = FolderSource(path, root, label_dtype="float64", label_width="varying")
     problems: list[DataError] = []
     good = 0
-    with packed:
-        for item in _items(source, conversion, all_labels, thread_count(threads), progress):
-            if item.error is not None:
-                problems.append(item.error)
-            wanted = item.error is None or on_bad == "keep"
-            if item.payload is not None and wanted and not (problems and on_bad == "fail"):
-                packed.write(item.payload, item.key)
-                good += 1
+    packer = _Packer(source, conversion, all_labels)
+    slices = map_slices(packer.items, range(len(source)), thread_count(threads))
+    with packed, contextlib.closing(slices):
+        for items, done, _ in slices:
+            problems += [item.error for item in items if item.error is not None]
+            for key, payload, error in [] if problems and on_bad == "fail" else items:
+                if payload is not None and (error is None or on_bad == "keep"):
+                    packed.write(payload, key)
+                    good += 1
+            progress(done, len(source))
         if good == 0 or (problems and on_bad == "fail"):
             return Outcome(0, [], problems)
         return packed.finish(source.classes, problems)
@@ -109,40 +95,50 @@ class _Item(NamedTuple):
     error: DataError | None
 
 
-def _items(
-    source: FolderSource,
-    conversion: Conversion | None,
-    all_labels: bool,
-    threads: int,
-    progress: Progress,
-) -> Iterator[_Item]:
-    def prepare(position: int) -> _Item:
-        key, payload = -1, None
+def _require_storable(source: FolderSource, position: int, key: int, labels: NDArray[Any]) -> None:
+    unfit = labels[~(np.abs(labels) <= np.finfo(np.float32).max)]
+    if key < 0 or len(unfit):
+        raise SchemaError(
+            f"the label {unfit[0]} is not a finite float32"
+            if len(unfit)
+            else f"the id {key} is negative",
+            path=source._arguments["path"],
+            record=position,
+            lineno=int(source._images.linenos[position]),
+        )
+
+
+class _Packer(threading.local):
+    """Makes records of a source's samples, with buffers of its own for each thread."""
+
+    def __init__(
+        self, source: FolderSource, conversion: Conversion | None, all_labels: bool
+    ) -> None:
+        self._source = source
+        self._all_labels = all_labels
+        self._converter = conversion and _core.tools.Converter(source._limits, **vars(conversion))
+
+    def items(self, positions: range) -> tuple[list[_Item], int]:
+        items = list(map(self._item, positions))
+        return items, sum(len(item.payload or b"") for item in items)
+
+    def _item(self, position: int) -> _Item:
+        source, key, payload = self._source, -1, None
         try:
             (file, labels), key, _ = source._native.read(position)
-            if key < 0 or not (np.abs(labels) <= np.finfo(np.float32).max).all():
-                raise SchemaError("a record takes an id from 0 up, and labels that fit float32")
-            header = IRHeader(0, labels if all_labels and len(labels) > 1 else labels[0], key, 0)
-            if conversion is None:
+            _require_storable(source, position, key, labels)
+            header = IRHeader(
+                0, labels if self._all_labels and labels.size > 1 else labels[0], key, 0
+            )
+            if self._converter is None:
                 payload = pack_record(header, file.data)
                 _core.decode(file, 0, False, False, source._limits)
             else:
-                image, notices = _core.decode(
-                    file, conversion.channels, conversion.exif, True, source._limits
-                )
+                converted, notices = self._converter.convert(file)
                 source._notices.give(notices)
-                payload = pack_record(header, conversion.apply(image, source._limits.pixels))
+                payload = pack_record(header, converted)
         except DataError as error:
             if error.path is None:
                 vars(error).update(source._native.locate(position))
             return _Item(key, payload, error.with_traceback(None))
         return _Item(key, payload, None)
-
-    def prepare_slice(part: range) -> tuple[list[_Item], int]:
-        items = list(map(prepare, part))
-        return items, sum(len(item.payload or b"") for item in items)
-
-    with contextlib.closing(map_slices(prepare_slice, range(len(source)), threads)) as slices:
-        for items, done, _ in slices:
-            yield from items
-            progress(done, len(source))

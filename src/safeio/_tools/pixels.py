@@ -14,7 +14,6 @@ Pixels = NDArray[np.uint8]
 Encoding = Literal[".jpg", ".png"]
 
 NEAREST, LINEAR, AREA = 0, 1, 3
-LONGEST_SIDE = {".jpg": 65500, ".png": 1_000_000}
 _QUALITY_OPTION = {".jpg": 1, ".png": 16}
 
 
