@@ -43,11 +43,16 @@ void BatchDraft::close(size_t rows, Batch& batch) {
 Column BatchDraft::pad_ragged(size_t field, size_t rows) const {
   const Field& spec = pipeline_.fields()[field];
   size_t longest = 0;
-  for (size_t i = 0; i < rows; ++i) longest = std::max(longest, rows_[i].ragged[field].size());
-  Column column{allocate_buffer(rows * longest), spec.dtype, spec.shape};
+  const auto size = [&](size_t i) {
+    return rows_[i].ragged[field].size() + rows_[i].deferred[field].size;
+  };
+  for (size_t i = 0; i < rows; ++i) longest = std::max(longest, size(i));
+  Column column{pipeline_.ragged_pool(field).acquire(rows * longest), spec.dtype, spec.shape};
   for (size_t i = 0; i < rows; ++i) {
     uint8_t* to = column.buffer.get() + i * longest;
-    std::fill(std::ranges::copy(rows_[i].ragged[field], to).out, to + longest, 0);
+    std::ranges::copy(rows_[i].ragged[field], to);
+    if (const Deferred& deferred = rows_[i].deferred[field]; deferred.fetch) deferred.fetch(to);
+    std::fill(to + size(i), to + longest, 0);
   }
   if (field == 0 && pipeline_.images() != nullptr) {
     column.shape = pipeline_.image_shape(rows_[0].image_size);
@@ -56,7 +61,7 @@ Column BatchDraft::pad_ragged(size_t field, size_t rows) const {
   const size_t unit = std::max<size_t>(row_bytes_[field], 1);
   column.shape[0] = static_cast<int64_t>(longest / unit);
   for (size_t i = 0; i < rows; ++i) {
-    column.lengths.push_back(static_cast<int64_t>(rows_[i].ragged[field].size() / unit));
+    column.lengths.push_back(static_cast<int64_t>(size(i) / unit));
   }
   return column;
 }

@@ -34,6 +34,7 @@ class BatchDraft {
     std::exception_ptr failure;  ///< If set, the row's memory holds nothing usable.
     std::vector<Notice> notices;
     std::vector<std::vector<uint8_t>> ragged;  ///< For each field without a fixed shape.
+    std::vector<Deferred> deferred;            ///< Likewise; if one is set, `ragged` is empty.
     Size image_size;
   };
 

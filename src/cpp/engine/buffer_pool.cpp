@@ -58,4 +58,21 @@ void BufferPool::release(Buffer buffer, bool lent) {
   }
 }
 
+Buffer GrowingPool::acquire(size_t bytes) {
+  std::shared_ptr<BufferPool> pool;
+  {
+    const std::lock_guard lock(mutex_);
+    pool = pool_;
+  }
+  // One outsized batch must not set the size of all that follow. A pool has a mutex of its own, so
+  // it is made and dropped outside this one.
+  if (!pool || bytes > pool->buffer_bytes() || bytes < pool->buffer_bytes() / 8) {
+    pool = std::make_shared<BufferPool>(bytes + bytes / 4, most_idle_);
+    std::shared_ptr<BufferPool> replaced = pool;
+    const std::lock_guard lock(mutex_);
+    pool_.swap(replaced);
+  }
+  return pool->acquire();
+}
+
 }  // namespace safeio

@@ -39,4 +39,17 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   size_t lent_ = 0;
 };
 
+/// A pool for buffers whose size differs from batch to batch.
+class GrowingPool {
+ public:
+  explicit GrowingPool(size_t most_idle) : most_idle_(most_idle) {}
+
+  Buffer acquire(size_t bytes);
+
+ private:
+  size_t most_idle_;
+  ForkSafeMutex mutex_;
+  std::shared_ptr<BufferPool> pool_;
+};
+
 }  // namespace safeio

@@ -31,6 +31,7 @@ Pipeline::Pipeline(std::shared_ptr<const Source> source, std::optional<ImageReci
       throw std::bad_alloc();
     // The consumer holds one batch, and for a moment the one before it.
     pools_.push_back(fixed ? std::make_shared<BufferPool>(bytes, prefetch + 2) : nullptr);
+    ragged_pools_.push_back(fixed ? nullptr : std::make_unique<GrowingPool>(prefetch + 2));
   }
 }
 

@@ -34,6 +34,9 @@ class Pipeline {
   /// The pool of a field, or null if the field's shape is not fixed.
   [[nodiscard]] BufferPool* pool(size_t field) const { return pools_[field].get(); }
 
+  /// The pool of a field whose shape is not fixed.
+  [[nodiscard]] GrowingPool& ragged_pool(size_t field) const { return *ragged_pools_[field]; }
+
  private:
   std::optional<Size> learn_image_size();
 
@@ -43,6 +46,7 @@ class Pipeline {
   std::optional<Size> image_size_;
   std::vector<Field> fields_;
   std::vector<std::shared_ptr<BufferPool>> pools_;
+  std::vector<std::unique_ptr<GrowingPool>> ragged_pools_;
 };
 
 }  // namespace safeio

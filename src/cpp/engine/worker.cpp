@@ -53,11 +53,14 @@ void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
     uint8_t* into = stored_image_.reserve(stored[0].unit_bytes());
     sample_.values[0] = {into, {into, stored[0].unit_bytes()}};
   }
+  BatchDraft::Row& result = draft.row(row);
+  result.deferred.assign(stored.size(), {});
+  for (size_t i = images_ ? 1 : 0; i < stored.size(); ++i)
+    sample_.values[i].deferred = &result.deferred[i];
   sample_.id = position;
   sample_.notices.clear();
   reader_->read(position, sample_);
 
-  BatchDraft::Row& result = draft.row(row);
   result.id = sample_.id;
   for (size_t i = images_ ? 1 : 0; i < stored.size(); ++i) {
     if (!stored[i].varies()) continue;

@@ -13,6 +13,7 @@ class CheckedWindow {
   CheckedWindow(const FileSet& files, size_t number)
       : files_(files), number_(number), file_(files.open(number)), window_(*file_) {}
 
+  [[nodiscard]] const FileSet& files() const { return files_; }
   [[nodiscard]] size_t number() const { return number_; }
   [[nodiscard]] const File& file() const { return *file_; }
 

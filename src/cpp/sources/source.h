@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -32,6 +33,14 @@ struct Field {
   }
 };
 
+/// Bytes that are stored just as they are delivered, and can wait until their place is known.
+struct Deferred {
+  size_t size = 0;
+  /// Copies them from storage. Any thread may call it while the source lives. It throws no error
+  /// that could be skipped.
+  std::function<void(uint8_t* into)> fetch;
+};
+
 /// One field of the sample being read.
 struct Value {
   /// Set by the caller for a field of fixed shape: the reader writes `unit_bytes()` bytes here.
@@ -39,6 +48,9 @@ struct Value {
   uint8_t* into = nullptr;
   /// Set by the reader for a field that varies: whole units, valid until its next `read`.
   Bytes bytes;
+  /// May be set by the caller, empty, for a field that varies. The reader may then fill it in
+  /// place of `bytes`, which spares two copies.
+  Deferred* deferred = nullptr;
 };
 
 struct Sample {

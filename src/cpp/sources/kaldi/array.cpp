@@ -8,6 +8,9 @@
 namespace safeio::kaldi {
 namespace {
 
+/// Fewer values than this are quicker to copy than to read with a system call of their own.
+constexpr uint64_t kWorthDeferring = 4096;
+
 /// Collects values whose number is not known beforehand.
 class Appender {
  public:
@@ -36,6 +39,9 @@ Form read_plain(Cursor& cursor, DType dtype, bool matrix, Values* values) {
   const uint64_t count = form.rows * form.cols;
   if (values == nullptr) {
     cursor.skip(count, dtype.size);
+  } else if (values->deferred != nullptr && dtype == values->dtype && count >= kWorthDeferring) {
+    values->bytes = {};
+    *values->deferred = cursor.defer(count, dtype.size);
   } else {
     values->bytes = {cursor.take(count, dtype.size), count * dtype.size};
   }
@@ -43,7 +49,7 @@ Form read_plain(Cursor& cursor, DType dtype, bool matrix, Values* values) {
 }
 
 Form read_text(Cursor& cursor, Values* values) {
-  Form form{.dtype = values != nullptr ? values->text_dtype : kFloat32, .text = true, .cols = 0};
+  Form form{.dtype = values != nullptr ? values->dtype : kFloat32, .text = true, .cols = 0};
   Appender out(cursor, values);
   for (int64_t in_row = 0;;) {
     const char next = cursor.skip_space(false);

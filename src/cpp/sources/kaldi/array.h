@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "sources/kaldi/cursor.h"
+#include "sources/source.h"
 
 namespace safeio::kaldi {
 
@@ -20,8 +21,10 @@ struct Values {
   /// In `owned`, or in the cursor's window, where they last only until it next moves.
   Bytes bytes;
   std::vector<uint8_t> owned;
-  /// The type that text is read as.
-  DType text_dtype = kFloat32;
+  /// The type that is wanted, and that text is read as.
+  DType dtype = kFloat32;
+  /// If set, a large plain array of that type is left in the file, and `bytes` is empty.
+  Deferred* deferred = nullptr;
 
   /// Makes `bytes` that many values, which the caller must set.
   template <class T>

@@ -40,6 +40,19 @@ const uint8_t* Cursor::take(uint64_t count, size_t size) {
   return reinterpret_cast<const uint8_t*>(window_.at(start, count * size).data());
 }
 
+Deferred Cursor::defer(uint64_t count, size_t size) {
+  const uint64_t start = offset_;
+  skip(count, size);
+  check_size(count, size);
+  // It holds no descriptor, since a batch may draw on more files than can be open.
+  return {count * size, [&files = window_.files(), number = window_.number(), start,
+                         bytes = count * size](uint8_t* into) {
+            const std::shared_ptr<const File> file = files.open(number);
+            file->read(start, into, bytes);
+            files.check_unchanged(number, *file);
+          }};
+}
+
 char Cursor::skip_space(bool lines) {
   while (!at_end()) {
     for (const char c : window_.at(offset_, 1)) {

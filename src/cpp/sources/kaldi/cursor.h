@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "io/checked_window.h"
 #include "io/decimal.h"
+#include "sources/source.h"
 
 namespace safeio::kaldi {
 
@@ -35,9 +36,10 @@ class Cursor {
   std::string_view peek(size_t count) { return window_.at(offset_, count).substr(0, count); }
   bool accept_bytes(std::string_view bytes);
 
-  /// Both throw unless the file holds `count` more values of `size` bytes.
+  /// These throw unless the file holds `count` more values of `size` bytes.
   void skip(uint64_t count, size_t size = 1);
   const uint8_t* take(uint64_t count, size_t size = 1);
+  Deferred defer(uint64_t count, size_t size);
 
   template <class T>
   T bare() {

@@ -15,11 +15,14 @@ class KaldiReader final : public Reader {
  public:
   explicit KaldiReader(const KaldiSource& source) : source_(source) {
     for (const Part& part : source.usual().parts)
-      values_.push_back({.text_dtype = part.form.dtype == kFloat64 ? kFloat64 : kFloat32});
+      values_.push_back({.dtype = part.form.dtype == kFloat64 ? kFloat64 : kFloat32});
   }
 
   void read(int64_t position, Sample& sample) override {
     const std::vector<Part>& usual = source_.usual().parts;
+    const bool whole = source_.table().entry(position).range == 0;
+    for (size_t field = 0; field < values_.size(); ++field)
+      values_[field].deferred = whole ? sample.values[field].deferred : nullptr;
     Object object = source_.table().read(position, window_, source_.limits(),
                                          [this](std::string_view name) { return find(name); });
     std::erase_if(object.parts, [&](const Part& part) { return !source_.schema().is_field(part); });
