@@ -182,11 +182,21 @@ def test_empty_and_unwritten(tmp_path):
     assert_holds(HDF5Source(tmp_path / "c.h5"), np.full((9, 2), 2.5, "f4"))
 
 
-@pytest.mark.parametrize("chunks", [None, (16, 3000)])
+@pytest.mark.parametrize("chunks", [None, (2, 16, 1000)])
 def test_rows_across_a_large_file(tmp_path, chunks):
-    data = numbers((40, 3000), "f4")
-    source = HDF5Source(write(tmp_path / "a.h5", x=(data, {"chunks": chunks})), sample_axis=1)
-    assert_holds(source, data.T)
+    data = numbers((3, 150, 1300), "f4")
+    path = write(tmp_path / "a.h5", x=(data, {"chunks": chunks}))
+    assert_holds(HDF5Source(path, sample_axis=2), data.transpose(2, 0, 1))
+    assert_holds(HDF5Source(path, sample_axis=1), data.transpose(1, 0, 2))
+    assert_holds(HDF5Source(path, order="matlab", chunk_memory=2**21 + 2**19), data.T)
+
+
+@pytest.mark.parametrize("memory", [0, 2**29], ids=["read each time", "kept"])
+def test_short_contiguous_rows(tmp_path, memory):
+    data = numbers((5000, 30), ">i4")
+    source = HDF5Source(write(tmp_path / "a.h5", x=data), chunk_memory=memory)
+    assert_holds(source, data)
+    assert source._rows.blocks_read() == [3 if memory else 0]
 
 
 def test_more_than_2_to_the_32_elements(tmp_path):

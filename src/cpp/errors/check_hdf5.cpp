@@ -79,6 +79,12 @@ std::optional<Error> recognize(std::string_view text) {
     return Error(ErrorKind::HDF5, "the file is marked as open for writing",
                  "close it in its writer; if that was killed, run `h5clear -s` on a copy");
   }
+  if (says("bad version number") || says("bad superblock version")) {
+    return Error(ErrorKind::HDF5,
+                 cat("the file is damaged, or in a format too new for HDF5 ", H5_VERS_MAJOR, ".",
+                     H5_VERS_MINOR, ", which safeio was built with: ", text),
+                 "write it without libver=\"latest\", or build safeio with a newer HDF5");
+  }
   if (error_number == 0 || error_number == ENOENT) return std::nullopt;
   Error error(ErrorKind::Storage,
               "cannot read the file: " + std::generic_category().message(error_number));

@@ -1,10 +1,24 @@
 #include "sources/hdf5/block_cache.h"
 
+#include <sys/mman.h>
+
 #include <mutex>
 #include <new>
 #include <utility>
 
 namespace safeio::hdf5 {
+namespace {
+
+std::unique_ptr<uint8_t[]> allocate(size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  auto memory = std::make_unique_for_overwrite<uint8_t[]>(bytes);
+  void* start = memory.get();
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    ::madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Far fewer page faults.
+  return memory;
+}
+
+}  // namespace
 
 Block::Block(int64_t first, uint64_t bytes, uint64_t tiles, std::unique_ptr<uint8_t[]> memory)
     : first_(first), bytes_(bytes), tiles_(tiles), memory_(std::move(memory)), unfinished_(tiles) {}
@@ -58,7 +72,7 @@ std::unique_ptr<uint8_t[]> BlockCache::make_room(uint64_t bytes) {
     if (block->bytes_ == bytes) memory = std::move(block->memory_);
     block = drop(block);
   }
-  return memory ? std::move(memory) : std::make_unique_for_overwrite<uint8_t[]>(bytes);
+  return memory ? std::move(memory) : allocate(bytes);
 }
 
 BlockCache::Pin BlockCache::get(int64_t first, uint64_t bytes, uint64_t tiles) {

@@ -34,6 +34,7 @@ std::vector<Notice> share_budget(std::deque<Column>& columns, uint64_t bytes) {
   std::vector<std::pair<uint64_t, Column*>> needs;
   double all = 0, row_bytes = 0;
   for (Column& column : columns) {
+    column.keep_if_tiny(bytes / 8 / columns.size());
     needs.emplace_back(column.bytes_to_keep_all(), &column);
     all += static_cast<double>(needs.back().first);
   }

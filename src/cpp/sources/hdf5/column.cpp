@@ -19,6 +19,15 @@ void Column::append(Part part) {
   parts_.push_back(std::move(part));
 }
 
+/// For rows as short as labels, the system call costs far more than the bytes.
+void Column::keep_if_tiny(uint64_t most_bytes) {
+  constexpr uint64_t kShortRow = 1024;
+  const uint64_t overhead = parts_.size() * BlockCache::kOverhead;
+  if (row_bytes() > kShortRow || overhead > most_bytes) return;
+  if (volume({static_cast<hsize_t>(size())}, row_bytes()) > most_bytes - overhead) return;
+  for (Part& part : parts_) part.read_in_bands();
+}
+
 uint64_t Column::bytes_to_keep_all() const {
   uint64_t total = 0;
   for (const Part& part : parts_) {

@@ -13,8 +13,9 @@ namespace safeio::hdf5 {
 /// A block is a band of a dataset or, where that would not fit the cache, an equal share of one.
 class Column {
  public:
-  /// For the source's constructor, as is `set_budget`, which comes last.
+  /// These three are for the source's constructor, in this order.
   void append(Part part);
+  void keep_if_tiny(uint64_t most_bytes);
   void set_budget(uint64_t bytes);
 
   [[nodiscard]] int64_t size() const { return starts_.back(); }

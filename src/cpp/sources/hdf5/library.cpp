@@ -1,6 +1,8 @@
 #include "sources/hdf5/library.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <limits>
 
 namespace safeio::hdf5 {
@@ -9,9 +11,22 @@ namespace {
 // Made on loading, so that no fork can catch it half made, and never destroyed.
 ForkSafeMutex* const mutex = new ForkSafeMutex;
 
+std::atomic<bool> taken = false;
+
+/// The lock is mostly held for a few microseconds, which is less than it takes to sleep and wake.
+ForkSafeMutex& after_a_short_wait() {
+  using Clock = std::chrono::steady_clock;
+  if (taken) {
+    const auto end = Clock::now() + std::chrono::microseconds(20);
+    while (taken && Clock::now() < end) continue;
+  }
+  return *mutex;
+}
+
 }  // namespace
 
-Lock::Lock() : held_(*mutex) {
+Lock::Lock() : held_(after_a_short_wait()) {
+  taken = true;
   H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
@@ -19,6 +34,7 @@ Lock::Lock() : held_(*mutex) {
 Lock::~Lock() {
   H5Eclear2(H5E_DEFAULT);
   H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
+  taken = false;
 }
 
 uint64_t volume(const Dims& sides, uint64_t unit) {

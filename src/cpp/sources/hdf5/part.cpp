@@ -11,6 +11,9 @@ namespace {
 /// Where rows lie across the file's order, each read should fetch at least this much.
 constexpr uint64_t kShortestRun = 2048;
 
+/// Tiles of our own choosing fit the processor's cache.
+constexpr uint64_t kTileBytes = 256 << 10;
+
 /// Where the bytes of a contiguous dataset start, unless it was never written.
 std::optional<uint64_t> offset_of(hid_t id, const Dataset& dataset) {
   const uint64_t stored = H5Dget_storage_size(id), offset = H5Dget_offset(id);
@@ -74,32 +77,56 @@ Part::Part(const std::string& path, hid_t id, const std::string& name, std::vect
 
 void Part::choose_method(hid_t id) {
   const Header& header = dataset_.header;
-  const size_t axis = axes_[0];
-  const bool plain = !header.element.converted;
-  if (header.layout == H5D_CHUNKED) tile_ = header.chunk;
-  for (size_t i = 0; i < tile_.size(); ++i) {
-    if (i != axis) tiles_across_ *= (header.shape[i] - 1) / tile_[i] + 1;
-  }
-  const auto split = tile_.begin() + static_cast<ptrdiff_t>(axis);
-  const bool rows_are_runs = volume({tile_.begin(), split}) == 1;
-
   if (header.layout == H5D_CHUNKED) {
-    row_by_row_ = header.filters.empty() && rows_are_runs && tiles_across_ == 1;
-    own_chunks_ = plain && Unfilter::handles(header.filters);
-    if (own_chunks_) table_ = ChunkTable(id, header);
-    unsigned options = 0;
-    CHECK_HDF5(H5Pget_chunk_opts(Id(CHECK_HDF5(H5Dget_create_plist(id))), &options));
-    raw_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+    use_chunks(id);
   } else if (!dataset_.elsewhere.chunk.empty()) {
-    tile_[axis] = dataset_.elsewhere.chunk[axis];
+    tile_[axes_[0]] = dataset_.elsewhere.chunk[axes_[0]];
   } else if (header.layout != H5D_COMPACT) {
-    row_by_row_ = rows_are_runs;
-    const uint64_t run = volume({split + 1, tile_.end()}, header.element.bytes());
-    if (!rows_are_runs) tile_[axis] = (kShortestRun - 1) / run + 1;
-    if (header.layout == H5D_CONTIGUOUS && !header.external && plain)
-      offset_ = offset_of(id, dataset_);
-    verbatim_ = offset_ && row_by_row_ && lands_whole(header.shape);
+    use_runs(id);
   }
+  for (size_t i = 1; i < axes_.size(); ++i)
+    tiles_across_ *= (header.shape[axes_[i]] - 1) / tile_[axes_[i]] + 1;
+  row_by_row_ = row_by_row_ && tiles_across_ == 1;
+  verbatim_ = offset_ && row_by_row_ && lands_whole(header.shape);
+}
+
+/// Whether a tile holds each of its rows in one piece.
+bool Part::rows_are_runs() const {
+  return volume({tile_.begin(), tile_.begin() + static_cast<ptrdiff_t>(axes_[0])}) == 1;
+}
+
+void Part::use_chunks(hid_t id) {
+  const Header& header = dataset_.header;
+  tile_ = header.chunk;
+  row_by_row_ = header.filters.empty() && rows_are_runs();
+  own_chunks_ = !header.element.converted && Unfilter::handles(header.filters);
+  if (own_chunks_) table_ = ChunkTable(id, header);
+  unsigned options = 0;
+  CHECK_HDF5(H5Pget_chunk_opts(Id(CHECK_HDF5(H5Dget_create_plist(id))), &options));
+  raw_edges_ = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+}
+
+void Part::use_runs(hid_t id) {
+  const Header& header = dataset_.header;
+  if (header.layout == H5D_CONTIGUOUS && !header.external && !header.element.converted)
+    offset_ = offset_of(id, dataset_);
+  row_by_row_ = rows_are_runs();
+  if (row_by_row_) return;
+  const size_t axis = axes_[0];
+  const uint64_t size = header.element.bytes();
+  const uint64_t run =
+      volume({tile_.begin() + static_cast<ptrdiff_t>(axis) + 1, tile_.end()}, size);
+  tile_[axis] = std::min<uint64_t>((kShortestRun - 1) / run + 1, rows());
+  for (size_t i = 0; i < axis; ++i) {
+    const uint64_t slice = volume(tile_, size) / tile_[i];
+    tile_[i] = std::clamp<uint64_t>(kTileBytes / slice, 1, tile_[i]);
+  }
+}
+
+void Part::read_in_bands() {
+  if (!verbatim_) return;
+  row_by_row_ = false;
+  tile_[axes_[0]] = std::max<uint64_t>(kTileBytes / row_bytes_, 1);
 }
 
 }  // namespace safeio::hdf5

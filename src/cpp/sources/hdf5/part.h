@@ -47,6 +47,9 @@ class Part {
   /// Gives the number of `dataset().holder` in the FileSet.
   void set_file(size_t number) { file_ = number; }
 
+  /// Makes contiguous rows `banded`, so that they are kept.
+  void read_in_bands();
+
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
   [[nodiscard]] uint64_t rows() const { return dataset_.header.shape[axes_[0]]; }
   [[nodiscard]] const Dims& row_shape() const { return row_shape_; }
@@ -70,6 +73,9 @@ class Part {
 
  private:
   void choose_method(hid_t id);
+  void use_chunks(hid_t id);
+  void use_runs(hid_t id);
+  [[nodiscard]] bool rows_are_runs() const;
   [[nodiscard]] Box box_of(Rows rows, uint64_t tile) const;
   void read_box(const Box& box, uint8_t* into, Workbench& bench) const;
   void read_runs(const Box& box, const Dims& shape, uint64_t offset, uint8_t* into,
