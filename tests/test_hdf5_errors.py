@@ -198,6 +198,18 @@ def test_one_damaged_chunk_costs_only_its_rows(tmp_path, options, words, rows):
         list(safeio.Loader(source, 10, on_error="skip", max_errors=7))
 
 
+def test_a_chunk_too_small_for_its_claim_is_refused_before_it_is_inflated(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        options = {"chunks": (2**12, 1024), "compression": "gzip", "compression_opts": 9}
+        x = file.create_dataset("x", (2**13, 1024), "u1", **options)
+        x[: 2**12] = 0  # As small as an honest chunk gets.
+        x.id.write_direct_chunk((2**12, 0), b"little")
+    source = HDF5Source(tmp_path / "a.h5")
+    assert not source[0]["x"].any()
+    with pytest.raises(FormatError, match="6 bytes cannot inflate to 4,194,304"):
+        source[-1]
+
+
 def test_a_damaged_index_is_never_fill_values(tmp_path):
     data = numbers((200, 4), "i4") | 1
     path = write(tmp_path / "a.h5", x=(data, {"chunks": (1, 4), "compression": "gzip"}))

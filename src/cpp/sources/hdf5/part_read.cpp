@@ -142,6 +142,11 @@ bool Part::read_chunk(const Box& box, uint8_t* into, Workbench& bench) const {
   if (stored.empty()) return false;
 
   const uint64_t bytes = volume(tile_, header.element.bytes());
+  constexpr uint64_t kMostGrowth = 1032;  // Of gzip; LZF's is less.
+  if (bytes / kMostGrowth > stored.size()) {
+    throw Error(ErrorKind::Format, cat("its ", with_commas(stored.size()),
+                                       " bytes cannot inflate to ", with_commas(bytes)));
+  }
   const bool direct = box.count == tile_ && lands_whole(tile_);
   const std::span chunk(direct ? into : bench.tile.reserve(bytes), bytes);
   bench.unfilter.run(header.filters, skipped, stored, chunk);
