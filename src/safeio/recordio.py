@@ -225,6 +225,8 @@ def pack(header: IRHeader | Sequence[Any], s: _Bytes) -> bytes:
     try:
         _, label, first_id, second_id = header
         given = to_numpy(label).astype(np.float64)
+        if given.size == 0:
+            raise ValueError("there is no label")
         with np.errstate(over="ignore"):
             stored = given.astype("<f4")
         if given.ndim == 0 and not isinstance(label, np.ndarray):

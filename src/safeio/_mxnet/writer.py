@@ -68,6 +68,12 @@ class Draft:
             while rest:
                 rest = rest[self.file.write(rest) :]
 
+    def cut(self, size: int) -> None:
+        if not self._direct:
+            with _storage_errors(self.final):
+                self.file.seek(size)
+                self.file.truncate()
+
     @property
     def superseded(self) -> bool:
         """Whether a later writer has taken the hidden name."""
@@ -132,11 +138,19 @@ class RecordWriter:
             if key is not None and key in self.offsets:
                 raise ConfigError(f"the key {key!r} is already in {self.records.final}")
             self._old_crash = _last_crash()
-            with self._discarding_on_failure():
-                self.records.write(framed)
+            start = self.size
+            try:
+                with self._discarding_on_failure():
+                    self.records.write(framed)
                 if key is not None:
-                    self.offsets[key] = self.size
-                self.size += len(framed)
+                    self.offsets[key] = start
+                self.size = start + len(framed)
+            except BaseException:  # Ctrl-C may be caught, and the file closed or continued.
+                if self.is_open:
+                    self.offsets.pop(key, None)
+                    self.size = start
+                    self.records.cut(start)
+                raise
 
     def close(self) -> None:
         if os.getpid() != self._pid:
@@ -189,7 +203,7 @@ class RecordWriter:
     def _discarding_on_failure(self) -> Iterator[None]:
         try:
             yield
-        except BaseException:
+        except StorageError:
             self._failed = True
             self.discard()
             raise
