@@ -41,7 +41,8 @@ def test_each_blend(tmp_path, instruction_set, name, channels):
     assert 0.39 < min(factors) < 0.9 and 1.1 < max(factors) < 1.61
     for result, factor in zip(results, factors, strict=True):
         error = result[..., :3] - (towards + factor * (colours - towards)).clip(0, 255)
-        assert np.quantile(np.abs(error), 0.99) < 0.6
+        assert np.quantile(np.abs(error), 0.95) < 0.6
+        assert np.abs(error).max() < 1.2  # Where a grey is all but a tie.
         np.testing.assert_array_equal(result[..., 3:], image[..., 3:])
 
 
@@ -60,6 +61,16 @@ def test_instruction_sets_agree(tmp_path, instruction_set, width):
     results = run(tmp_path, picture(width, 9), **jitter)
     safeio._core.use_instruction_set("")
     np.testing.assert_array_equal(results, run(tmp_path, picture(width, 9), **jitter))
+
+
+@pytest.mark.parametrize("strength", [0.4, 1.5, 40])
+def test_integer_and_float_arithmetic_agree(tmp_path, strength):
+    """RGB takes integers where it can, and RGBA takes floats."""
+    image = picture(300, 64, channels=4)
+    jitter = dict.fromkeys(["brightness", "contrast", "saturation"], strength)
+    floats = run(tmp_path, image, count=30, pca_noise=0.3, **jitter)[..., :3].astype(int)
+    integers = run(tmp_path, image[..., :3], count=30, pca_noise=0.3, **jitter)
+    assert np.abs(floats - integers).mean() < (0.05 if strength < 1 else 0.5)
 
 
 def test_a_hue_shift_is_opencvs_and_keeps_alpha(tmp_path):

@@ -1,5 +1,7 @@
 #include "image/colour.h"
 
+#include <cmath>
+
 #include "errors/error.h"
 #include "image/kernels/blend.h"
 
@@ -7,6 +9,23 @@ namespace safeio {
 namespace {
 
 using Kind = ColourChange::Kind;
+
+static_assert(ColourChanges::kMost <= Blends::kMost);
+
+/// The same pixels as longer rows, if there are no gaps between them, so that fewer vectors are
+/// part empty. Rows stay short enough for float32 to sum them exactly.
+View joined(View image) {
+  if (image.stride != ptrdiff_t{image.width} * image.channels) return image;
+  while (image.height % 2 == 0 && image.width < 4096) {
+    image = {image.data, 2 * image.width, image.height / 2, image.channels, 2 * image.stride};
+  }
+  return image;
+}
+
+bool suits_integers(const ColourChange& change) {
+  return std::abs(change.factor) < 16 && change.factor == coarse_factor(change.factor) &&
+         std::ranges::all_of(change.offsets, [](int offset) { return std::abs(offset) < 256; });
+}
 
 class ColourOp final : public Op {
  public:
@@ -20,6 +39,8 @@ class ColourOp final : public Op {
   }
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
+    const bool fixed = in.channels == 3 && settings_.rounding == Rounding::Nearest &&
+                       std::ranges::all_of(changes(), suits_integers);
     std::array<Blend, ColourChanges::kMost> list;
     Blends blends{
         .grey_weights = in.channels == 1 ? std::array{1.F, 0.F, 0.F} : settings_.grey_weights,
@@ -34,12 +55,18 @@ class ColourOp final : public Op {
         blend.gain = static_cast<float>(change.factor);
       }
       if (change.kind == Kind::Saturation) blend.grey_gain = rest;
-      if (change.kind == Kind::Contrast) blend.bias.fill(rest * mean_grey(in, blends));
+      if (change.kind == Kind::Contrast) {
+        const auto sum =
+            static_cast<double>((fixed ? sum_fixed_greys : sum_greys)(joined(in), blends));
+        blend.bias.fill(rest * static_cast<float>(sum / static_cast<double>(in.size().area())));
+      }
       blends.list = {list.data(), blends.list.size() + 1};
     }
-    const View out = workspace.image(window.size(), in.channels);
-    apply_blends(in.size() == window.size() ? in : in.part(window), blends, out);
-    return out;
+    const View rows = joined(in.size() == window.size() ? in : in.part(window));
+    const View out = workspace.image(rows.size(), in.channels);
+    (fixed ? apply_fixed_blends : apply_blends)(rows, blends, out);
+    return {out.data, window.width, window.height, in.channels,
+            ptrdiff_t{window.width} * in.channels};
   }
 
  private:
@@ -53,11 +80,15 @@ class ColourOp final : public Op {
 }  // namespace
 
 void ColourChanges::add(const ColourChange& change) {
-  const bool idle =
-      change.kind == Kind::Offset ? change.offsets == std::array<int16_t, 3>{} : change.factor == 1;
+  const bool idle = change.kind == Kind::Offset ? change.offsets == std::array<int16_t, 3>{}
+                                                : static_cast<float>(change.factor) == 1;
   if (idle) return;
   if (count == kMost) throw Error(ErrorKind::Internal, "too many colour changes in one operation");
   changes[count++] = change;
+}
+
+double coarse_factor(double factor) {
+  return std::ldexp(std::rint(std::ldexp(factor, kFixedGainBits)), -kFixedGainBits);
 }
 
 void change_colours(Plan& plan, const ColourChanges& changes) {

@@ -37,6 +37,10 @@ struct ColourChanges {
   void add(const ColourChange& change);
 };
 
+/// `factor` to the nearest 1/2048. With such factors and rounding to the nearest, RGB images take
+/// faster integer arithmetic, which may round the other way where a value is all but a tie.
+double coarse_factor(double factor);
+
 /// Appends the changes, if there are any. They commute with mirroring.
 void change_colours(Plan& plan, const ColourChanges& changes);
 

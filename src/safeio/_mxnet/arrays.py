@@ -52,7 +52,7 @@ def to_mxnet(array: NDArray[Any]) -> Any:
         raise ConfigError(f"MXNet has no arrays of {array.dtype}", hint='use output="numpy"')
     if array.size == 0 or array.ndim == 0:
         return mxnet.nd.array(array, dtype=array.dtype)
-    return mxnet.nd.from_dlpack(_core.mxnet.lend(np.require(array, requirements="CAW")))
+    return mxnet.nd.from_dlpack(_core.mxnet.lend(np.require(array, requirements=["C", "A", "W"])))
 
 
 def to_caller(array: NDArray[Any]) -> Any:

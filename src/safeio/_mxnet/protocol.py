@@ -107,12 +107,13 @@ class RecordIterator:
         self._current: DataBatch | None = None
 
         self.batch_size: int = k.batch_size
-        describe = self._kinds.DataDesc if self._kinds else DataDesc
+        describe: Any = self._kinds.DataDesc if self._kinds else DataDesc
         data, label = ((k.batch_size, *shape) for shape in self._delivery.shapes.values())
         self.provide_data = [describe(k.data_name, data, np.dtype(dtype).type, k.layout)]
         self.provide_label = [describe(k.label_name, label, np.float32)]
         if self._kinds:
-            self.__class__ = _also_mxnets(type(self), self._kinds.DataIter)
+            kind: type = type(self)
+            self.__class__ = _also_mxnets(kind, self._kinds.DataIter)
         if k.verbose:
             note = "ImageRecordIter: %s has %d records; decoding with %d threads"
             logging.getLogger("safeio").info(note, k.path_imgrec, len(source), k.preprocess_threads)

@@ -20,8 +20,8 @@ from safeio._source import Source
 _COLOUR = ("brightness", "contrast", "saturation", "pca_noise", "random_h", "random_s", "random_l")
 _MEANS, _STDS = ([f"{kind}_{channel}" for channel in "rgba"] for kind in ("mean", "std"))
 # Keywords that only some types of output use, with the values at which they do nothing.
-_CENTRING = {"mean_img": "", **dict.fromkeys(_MEANS, 0)}
-_SCALING = {
+_CENTRING: dict[str, Any] = {"mean_img": "", **dict.fromkeys(_MEANS, 0)}
+_SCALING: dict[str, Any] = {
     **dict.fromkeys([*_STDS, "scale"], 1),
     "max_random_contrast": 0,
     "max_random_illumination": 0,

@@ -42,7 +42,7 @@ class ShiftHlsOp final : public Op {
 
 void add_jitter(const MXNetColour& settings, Rng& rng, ColourChanges& changes) {
   const auto draw = [&](Kind kind, float most) {
-    return ColourChange{kind, 1 + rng.uniform(-most, most)};
+    return ColourChange{kind, coarse_factor(1 + rng.uniform(-most, most))};
   };
   std::array order{draw(Kind::Brightness, settings.brightness),
                    draw(Kind::Contrast, settings.contrast),
