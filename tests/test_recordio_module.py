@@ -221,7 +221,7 @@ def test_misuse(reader):
     with pytest.raises(safeio.ConfigError, match="not open for reading"):
         reader.read()
     with pytest.raises(safeio.MissingFileError, match=r"did you mean .*a\.rec"):
-        MXRecordIO("aa.rec", "r")
+        MXRecordIO("a.rac", "r")
     with pytest.raises(safeio.MissingFileError):
         MXIndexedRecordIO("absent/b.idx", "b.rec", "w")
     assert sorted(os.listdir()) == ["a.idx", "a.rec"]
