@@ -301,11 +301,12 @@ def test_a_missing_ark_is_found_on_opening(tmp_path):
         (b"", "no entries"),
         (gzip.compress(b"a [ 1 ]\n"), "gzip"),
         (b"|x 1 2\n", "CTFSource"),
+        (b"a [\r 1 2 ]\rb [\r 3 4 ]\r", "CR alone"),
         (b"hello there\n", "text that starts"),
         ((KALDI / "final.raw").read_bytes()[:99], "single Kaldi object"),
         (b"a \0B" + struct.pack("<bibibibf", 4, 1, 4, 1, 4, 7, 4, 1), "posteriors"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_other_kinds_of_file_are_refused_on_opening(tmp_path, content, words):
     (tmp_path / "a").write_bytes(content)

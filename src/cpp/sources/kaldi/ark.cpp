@@ -97,7 +97,9 @@ class ArkScanner {
     Object object = read_object(cursor);
     if (!cursor.binary() && object.kind == Object::Array && cursor.skip_space(false) != '\n') {
       cursor.mark();
-      cursor.fail_expected("the end of the line", "posteriors and lattices are not supported");
+      cursor.fail_expected("the end of the line",
+                           cursor.peek(1) == "[" ? "posteriors are not supported"
+                                                 : "lines must end in LF or CRLF, not in CR alone");
     }
     return object;
   }
