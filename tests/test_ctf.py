@@ -281,6 +281,8 @@ def test_limits(ctf):
     small = safeio.Limits(record_bytes=100)
     (error,) = outcomes(ctf("0|x\n0|x\n", {"x": Stream(20, sparse=True)}, limits=small))
     assert isinstance(error, safeio.LimitError)
+    (error,) = outcomes(ctf("1 |x 5:1\n" * 9, {"x": Stream(10**8, sparse=True)}))
+    assert "9 steps of 400,000,000 bytes" in error.cause
 
 
 def test_a_rewritten_file_is_noticed(ctf, tmp_path):

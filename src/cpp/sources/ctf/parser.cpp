@@ -53,6 +53,7 @@ Parser<Real>::Parser(const CtfSource& source) : source_(source) {
 template <class Real>
 void Parser<Real>::parse(int64_t position, std::string_view text, Sample& sample) {
   for (Column& column : columns_) {
+    if (source_.has_steps() && !column.csr) check_size(*column.stream, text);
     column.steps = 0;
     column.last_lineno = 0;
     column.values.clear();
@@ -81,6 +82,23 @@ void Parser<Real>::parse(int64_t position, std::string_view text, Sample& sample
     sample.values[column.field + 2].bytes = bytes_of(column.counts);
   }
   warned_ = warned_ || !sample.notices.empty();
+}
+
+/// A short text can stand for a huge array, so its steps are counted before any takes memory.
+template <class Real>
+void Parser<Real>::check_size(const Stream& stream, std::string_view text) {
+  const uint64_t limit = source_.limits().record_bytes, most = limit / (stream.dim * sizeof(Real));
+  if (text.size() <= most) return;
+  uint64_t steps = 0;
+  while (!text.empty()) {
+    start_line(text);
+    for (size_t at = 0; const std::optional<Item> item = next_item(line_, at);)
+      steps += item->name == stream.alias ? 1 : 0;
+  }
+  if (steps <= most) return;
+  throw_past_limit(cat(quote(stream.name), " has ", with_commas(steps), " steps of ",
+                       with_commas(stream.dim * sizeof(Real)), " bytes"),
+                   "record_bytes", limit);
 }
 
 template <class Real>
@@ -157,11 +175,6 @@ Real* Parser<Real>::new_row(Column& column, Sample& sample) {
     auto* row = reinterpret_cast<Real*>(sample.values[column.field].into);
     std::fill_n(row, dim, Real{0});
     return row;
-  }
-  if (column.steps > source_.limits().record_bytes / (dim * sizeof(Real))) {
-    throw_past_limit(cat(quote(column.stream->name), " takes ",
-                         with_commas(column.steps * dim * sizeof(Real)), " bytes or more"),
-                     "record_bytes", source_.limits().record_bytes);
   }
   column.values.resize(column.steps * dim);
   return column.values.data() + (column.steps - 1) * dim;

@@ -28,6 +28,7 @@ class Parser {
     std::vector<int64_t> indices, counts;
   };
 
+  void check_size(const Stream& stream, std::string_view text);
   void start_line(std::string_view& text);
   void parse_line(Sample& sample);
   Column* find(std::string_view name);
