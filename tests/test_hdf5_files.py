@@ -71,6 +71,12 @@ def test_a_list_is_tried_from_the_working_directory_first(tmp_path, monkeypatch)
     assert_holds(pickle.loads(pickle.dumps(source)), np.array([1, 3]))
 
 
+def test_text_that_is_no_list(tmp_path):
+    (tmp_path / "net.prototxt").write_text('layer { name: "data" }\n')
+    with pytest.raises(safeio.MissingFileError, match="taken for a list"):
+        HDF5Source(tmp_path / "net.prototxt")
+
+
 def test_a_forgotten_permute_is_explained_and_can_be_read(tmp_path):
     x, y = numbers((200, 6000), "f8"), np.arange(200.0)
     path = write(tmp_path / "a.h5", new_train_x=x.T, label_train=y)

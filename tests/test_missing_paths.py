@@ -114,3 +114,17 @@ def test_the_work_is_bounded_in_a_huge_folder(tmp_path, monkeypatch):
         suggestions = missing_file(str(tmp_path / f"n{i:05}.jpg")).suggestions
         assert suggestions[0] == str(tmp_path / f"n{i:05}.JPEG")
     assert len(listings) == 1 and len(costs) <= 50 * 24
+
+
+def test_the_work_is_bounded_over_many_folders(tmp_path, monkeypatch):
+    for folder, i in np.ndindex(8, 50):
+        (tmp_path / str(folder)).mkdir(exist_ok=True)
+        (tmp_path / str(folder) / f"{i}.png").touch()
+    for name, value in ("_MOST", 100), ("_A_SECOND", 0), ("_ALWAYS", 5):
+        monkeypatch.setattr(_missing._Allowance, name, value)
+    monkeypatch.setattr(_missing, "_allowance", _missing._Allowance())
+    sizes, index = [], _near_names.NameIndex
+    monkeypatch.setattr(_missing, "NameIndex", lambda n: sizes.append(len(n)) or index(n))
+    for folder in range(8):
+        assert missing_file(f"{tmp_path}/{folder}/7.jpg").suggestions[0].endswith("/7.png")
+    assert sizes == [50, 50, 5, 5, 5, 5, 5, 5]

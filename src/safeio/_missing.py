@@ -17,6 +17,28 @@ _MOST_ENTRIES = 10_000  # Of a folder with more, the rest is searched only by tr
 _MOST_DEPTH = 32
 
 
+class _Allowance:
+    """How many names a listing may take in. Missing files all over a data set use it up, and then
+    cost little each; it grows back with time."""
+
+    _MOST, _A_SECOND, _ALWAYS = 100_000, 2_000, 200
+
+    def __init__(self) -> None:
+        self._left, self._since = float(self._MOST), time.monotonic()
+
+    def offer(self) -> int:
+        now = time.monotonic()
+        self._left = min(self._left + (now - self._since) * self._A_SECOND, self._MOST)
+        self._since = now
+        return min(max(int(self._left), self._ALWAYS), _MOST_ENTRIES)
+
+    def spend(self, names: int) -> None:
+        self._left = max(self._left - names, 0)
+
+
+_allowance = _Allowance()
+
+
 def missing_file(path: str, **where: Any) -> MissingFileError:
     """The error for `path`, as the user gave it. `where` takes other fields of a `DataError`."""
     cause, absolute = "no such file or folder", path
@@ -73,9 +95,11 @@ def _near_entries(folder: str, name: str) -> list[str]:
 @functools.lru_cache(maxsize=4)
 def _listing(folder: str, changed: int) -> tuple[NameIndex, bool]:
     """A folder's names as of the time `changed`, and whether those are all."""
+    most = _allowance.offer()
     with os.scandir(folder) as entries:
-        names = [entry.name for entry in itertools.islice(entries, _MOST_ENTRIES)]
-    return NameIndex(names), len(names) < _MOST_ENTRIES
+        names = [entry.name for entry in itertools.islice(entries, most)]
+    _allowance.spend(len(names))
+    return NameIndex(names), len(names) < most
 
 
 def _respellings(name: str) -> list[str]:

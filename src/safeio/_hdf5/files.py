@@ -93,5 +93,6 @@ def _missing_entry(entry: str, list_path: str, lineno: int) -> MissingFileError:
     error.cause = f"no such file: {entry}, which line {lineno} of {list_path} names"
     if not os.path.isabs(entry):
         error.cause += f" (tried from the working directory, {os.getcwd()}, and from the list's)"
-    error.lineno = lineno
+    if not error.suggestions and not entry.lower().endswith(_EXTENSIONS):
+        error.hint = f"{list_path} holds text, so it was taken for a list of HDF5 files"
     return error
