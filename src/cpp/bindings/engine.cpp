@@ -3,6 +3,7 @@
 #include "base/fork_safe_mutex.h"
 #include "bindings/bindings.h"
 #include "engine/run.h"
+#include "sources/idle_source.h"
 
 namespace safeio::bindings {
 namespace {
@@ -116,6 +117,13 @@ void bind_recipe(py::module_& module) {
 
 void bind_engine(py::module_& module) {
   bind_recipe(module);
+
+  module.def(
+      "idle_source",
+      [](int64_t samples, int64_t microseconds) -> std::shared_ptr<Source> {
+        return std::make_shared<IdleSource>(samples, std::chrono::microseconds(microseconds));
+      },
+      "samples"_a, "microseconds"_a);
 
   py::class_<Pipeline, std::shared_ptr<Pipeline>>(module, "Pipeline")
       .def(py::init([](const std::shared_ptr<Source>& source,
