@@ -1,4 +1,5 @@
 import os
+import re
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ SAVED = {
     "header": lambda text: ("id\tlabel1\tpath\n" + text).encode(),
     "comment": lambda text: ("# made by list.py\n" + text).encode(),
     "decimals": lambda text: text.replace("\t3", "\t3.000000").encode(),
-    "quotes": lambda text: text.replace("a/x.jpg", '"a/x.jpg"').encode(),
+    "quotes": lambda text: re.sub("[^\t\n]+", r'"\g<0>"', text).encode(),
 }
 
 

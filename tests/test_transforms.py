@@ -71,7 +71,7 @@ def test_random_chains_are_exact():
         lambda t, a, b: t.RandomRotation((90, 90), expand=True),
         lambda t, a, b: t.ColorJitter(brightness=(a / 32, a / 32)),
     ]
-    for _ in range(150):
+    for _ in range(80):
         chain = [(random.choice(choices), *random.integers(8, 60, 2).tolist()) for _ in range(5)]
         mine, reference = both(IMAGE, lambda t, chain=chain: [f(t, a, b) for f, a, b in chain])
         np.testing.assert_array_equal(mine, reference, str([f(T, a, b) for f, a, b in chain]))

@@ -39,7 +39,7 @@ def numbers(
     """Finite numbers. Without `lengths`, there may be as many as an image has channels."""
     entries = _entries(name, value, lengths)
     for entry in entries:
-        if not isinstance(entry, int | float | np.number) or not abs(entry) < 1e30:
+        if not isinstance(entry, int | float | np.number) or not -1e30 < entry < 1e30:
             raise ConfigError(f"{name} must be made of finite numbers, not {value!r}")
         if not least <= entry <= most:
             span = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"

@@ -18,8 +18,15 @@ constexpr Text kBlanks = " \t";
 constexpr Text kLstForm = "an id, labels and a path", kMapForm = "a path and a label";
 constexpr int kSurveyedLines = 1000;
 
+/// Spreadsheets put quotes round their cells.
+Text unquote(Text text) {
+  const bool quoted = text.size() > 2 && text.front() == '"' && text.back() == '"';
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 template <class T>
 std::optional<T> parse(Text text) {
+  text = unquote(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   T value{};
   const char* end = text.data() + text.size();
@@ -79,7 +86,7 @@ bool split_map(Text text, Line& line) {
     line.name = take(text, "\t");
     label = take(text, "\t");
     if (!text.empty()) {
-      line.key = std::exchange(line.name, label);
+      line.key = unquote(std::exchange(line.name, label));
       label = take(text, "\t");
     }
   }
@@ -137,10 +144,7 @@ Error unreadable(Text text, Text form) {
 
 /// The name as this system spells it.
 std::string file_name(Text name, const ImageList& list) {
-  if (name.size() > 2 && name.front() == '"' && name.back() == '"') {
-    name = name.substr(1, name.size() - 2);
-  }
-  std::string spelled(name);
+  std::string spelled(unquote(name));
   std::ranges::replace(spelled, '\\', '/');
   if (spelled.find('\0') != Text::npos) {
     throw Error(ErrorKind::Format, cat("the path ", quote(name), " holds a zero byte"));
