@@ -1,5 +1,6 @@
 """The commands that read, on HDF5."""
 
+import os
 import re
 from pathlib import Path
 
@@ -58,6 +59,24 @@ def test_encoded_images_are_decoded():
     assert [(p.record, type(p)) for p in safeio.check("set.h5").problems] == [
         (1, safeio.DecodeError)
     ]
+
+
+class LoopingSource(safeio.HDF5Source):
+    """Stands for a file on which the library never returns."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        while os.environ.get("LOOP_ON_OPENING"):
+            sum(range(10**5))
+
+
+def test_an_endless_loop_is_reported(monkeypatch):
+    write_h5("set.h5", data=np.zeros(3))
+    source = LoopingSource("set.h5")
+    monkeypatch.setenv("LOOP_ON_OPENING", "1")
+    monkeypatch.setattr("safeio._tools.targets._PATIENCE", 0.02)
+    (problem,) = safeio.check(source).problems
+    assert problem.cause == "a native library got stuck in a loop while opening the file"
 
 
 def test_info_advises_on_slow_chunks_and_is_content_with_its_own_advice():

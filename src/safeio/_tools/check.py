@@ -21,7 +21,7 @@ from safeio._tools.survey import Surveyor, collected_warnings
 from safeio._tools.targets import Target, target_of
 from safeio.errors import ConfigError, DataError, FormatError
 
-_MOST_CRASHES = 25
+_MOST_CRASHES = 40
 
 
 def check(
@@ -162,9 +162,10 @@ class _Tally(_Findings):
 def _run(job: _Job, progress: Progress) -> _Tally:
     tally = _Tally(0, target=job.target)
     unexplained: Crash | None = None
-    for _ in range(2 * _MOST_CRASHES):
+    patience = job.target.patience(job.threads)
+    for _ in range(_MOST_CRASHES):
         try:
-            for found in isolated(_examine, job):
+            for found in isolated(_examine, job, patience=patience):
                 tally.add(found)
                 progress(tally.done, tally.total or 0)
         except Crash as crash:
@@ -175,6 +176,10 @@ def _run(job: _Job, progress: Progress) -> _Tally:
             if tally.next_place is not None:
                 tally.problems.append(crash.as_problem("reading the sample", **tally.next_place))
                 tally.done, tally.next_place, unexplained = tally.done + 1, None, None
+                if tally.done == tally.total:
+                    return tally
+                if crash.stuck:  # Each further sample might cost as long a wait.
+                    break
             careful_until = max(job.careful_until, tally.begun, tally.done + 4 * job.threads)
             job = dataclasses.replace(
                 job,
@@ -188,8 +193,10 @@ def _run(job: _Job, progress: Progress) -> _Tally:
                 doing = "reading, though no sample makes it crash when read alone"
                 tally.problems.append(unexplained.as_problem(doing, path=job.target.path))
             return tally
-    cause = f"the reader crashes again and again, so samples from {tally.done:,} on are unchecked"
-    tally.problems.append(DataError(cause, path=job.target.path, hint="make the file again"))
+    cause = "the reader cannot get on, so this sample and all after it are unchecked"
+    tally.problems.append(
+        DataError(cause, path=job.target.path, record=tally.done, hint="make the file again")
+    )
     return tally
 
 
@@ -235,7 +242,7 @@ def _examine_samples(job: _Job, source: Source, label: str | None) -> Iterator[_
 
     careful = range(job.start, min(job.careful_until, len(source)))
     for position in careful:
-        yield _Findings(position, next_place=source._native.locate(position))
+        yield _Findings(position, next_place={**source._native.locate(position), "dataset": None})
         yield examine(range(position, position + 1))[0]
     rest = range(job.start + len(careful), len(source))
     for found, _, begun in map_slices(examine, rest, job.threads):

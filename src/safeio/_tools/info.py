@@ -50,9 +50,10 @@ def info(
     progress: Progress = no_progress,
 ) -> Info:
     """Reads an even spread of a large set, unless `everything` is asked for. It decodes nothing."""
-    found = Info()
+    found, threads = Info(), thread_count(threads)
+    patience = target.patience(threads)
     try:
-        for message in isolated(_describe, target, label, everything, thread_count(threads)):
+        for message in isolated(_describe, target, label, everything, threads, patience=patience):
             if isinstance(message, Info):
                 found = message
             else:

@@ -32,6 +32,7 @@ class Crash(Exception):
     def __init__(self, number: int) -> None:
         super().__init__(signal.strsignal(number))
         self.number = number
+        self.stuck = number == signal.SIGVTALRM
 
     def as_problem(self, doing: str, **where: Any) -> DataError:
         if self.number == signal.SIGKILL:
@@ -40,16 +41,23 @@ class Crash(Exception):
                 hint="it may be malformed; if it is only large, try again with fewer threads",
                 **where,
             )
+        what = "got stuck in a loop" if self.stuck else f"crashed ({self})"
         return DataError(
-            f"a native library crashed ({self}) while {doing}",
-            hint="it is malformed, and would end a training run too: replace or remove it",
+            f"a native library {what} while {doing}",
+            hint="it is malformed, and would stop a training run too: replace or remove it",
             **where,
         )
 
 
-def isolated(function: Callable[..., Iterator[_T]], *arguments: Any) -> Generator[_T, None, None]:
-    """What `function(*arguments)` yields and raises, or a `Crash`. All of it must pickle."""
-    job = pickle.dumps((function, arguments))
+def isolated(
+    function: Callable[..., Iterator[_T]], *arguments: Any, patience: float = 0
+) -> Generator[_T, None, None]:
+    """What `function(*arguments)` yields and raises, or a `Crash`. All of it must pickle.
+
+    Unless it is 0, `patience` is the processor time after which a silent function counts as stuck.
+    Waiting for a slow disk takes none.
+    """
+    job = pickle.dumps((function, arguments, patience))
     receiving, sending = os.pipe()
     with open(receiving, "rb") as results, tempfile.TemporaryFile() as log:
         try:
@@ -102,9 +110,11 @@ def serve(descriptor: int) -> None:
             results.flush()
 
         try:
-            function, arguments = pickle.load(sys.stdin.buffer)
+            function, arguments, patience = pickle.load(sys.stdin.buffer)
+            signal.setitimer(signal.ITIMER_VIRTUAL, patience)
             for value in function(*arguments):
                 send(False, value)
+                signal.setitimer(signal.ITIMER_VIRTUAL, patience)
         except (SafeIOError, MemoryError) as error:
             send(True, error)
         except Exception:

@@ -110,8 +110,8 @@ def _group_lines(errors: list[DataError], most: int | None, with_hints: bool) ->
         error, last = run[0], run is runs[-1]
         place, *excerpt = error._place() or [""]
         if len(run) > 1:
-            start = place.removesuffix(f"record {error.record}")
-            place = f"{start}records {error.record} to {run[-1].record}"
+            start, _, end = place.rpartition(f"record {error.record}")
+            place = f"{start}records {error.record} to {run[-1].record}{end}"
         own = "" if error.cause == cause else error.cause
         if place or own:
             yield "place", shortened("  " + ": ".join(filter(None, [place, own])))
@@ -126,7 +126,7 @@ def _runs(errors: list[DataError]) -> list[list[DataError]]:
     """Joins the rows of a dataset that follow one another and differ in nothing else."""
     runs: list[list[DataError]] = []
     for error in errors:
-        is_row = error.dataset and (error.key, error.offset, error.lineno) == (None, None, None)
+        is_row = error.dataset and error.record is not None
         before = {**vars(error), "record": (error.record or 0) - 1}
         if runs and is_row and vars(runs[-1][-1]) == before:
             runs[-1].append(error)

@@ -22,7 +22,7 @@ from safeio._records import RecordSource, _holds_records
 from safeio._source import Source
 from safeio._table_kind import table_kind
 from safeio._tools.output import read_classes
-from safeio.errors import ConfigError, FormatError, StorageError
+from safeio.errors import ConfigError, DataError, FormatError, StorageError
 
 _SOURCES: dict[str, type[Source]] = {
     "RecordIO": RecordSource,
@@ -42,6 +42,7 @@ _EXTENSIONS = {
     **dict.fromkeys(hdf5_files._EXTENSIONS, "HDF5"),
 }
 _START_BYTES = 4096
+_PATIENCE = 2.0  # Seconds for each thread, for ten files, and for 10 MB.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +61,19 @@ class Target:
 
     def open(self) -> Source:
         return self.opener(**self.arguments)
+
+    def patience(self, threads: int) -> float:
+        """Far more processor time than opening or one read can need, or 0 for no limit.
+
+        The HDF5 library loops for ever on some malformed files. Our own readers are bounded.
+        """
+        if self.format != "HDF5":
+            return 0
+        try:
+            files = hdf5_files.hdf5_files("path", self.arguments["path"], None)
+        except DataError:  # Opening it says so.
+            files = []
+        return _PATIENCE * (10 + threads + sum(0.1 + os.path.getsize(f) / 1e7 for f in files))
 
     def class_names(self, source: Source) -> Sequence[str]:
         if isinstance(source, FolderSource):
