@@ -181,7 +181,8 @@ def compare(name: str, options: argparse.Namespace) -> dict[str, list[float]]:
         return partial(turn, partial(start, path, data, *arguments), options.seconds, cold)
 
     def faster(suffix: str) -> str:
-        return max((way + suffix for way in WAYS), key=lambda way: peer(alone, way)())
+        trials = take_turns({way + suffix: peer(alone, way + suffix) for way in WAYS}, 3, False)
+        return max(trials, key=lambda way: max(trials[way]))
 
     way = faster("")
     contenders = {

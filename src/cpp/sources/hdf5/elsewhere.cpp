@@ -122,7 +122,7 @@ void check_mapping(hid_t dataset, hid_t creation, size_t mapping, const Header& 
       error.cause += cat("; the virtual dataset ", quote(header.name), " of ", file_of(dataset),
                          " takes data from there");
     }
-    error.at({.path = path, .dataset = *name});
+    error.at({.path = path, .dataset = name});
     throw;
   }
 }

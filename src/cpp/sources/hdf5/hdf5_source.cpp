@@ -125,6 +125,7 @@ Location HDF5Source::locate(int64_t position) const {
 
 std::vector<uint64_t> HDF5Source::blocks_read() const {
   std::vector<uint64_t> counts;
+  counts.reserve(columns_.size());
   for (const Column& column : columns_) counts.push_back(column.cache().made());
   return counts;
 }
