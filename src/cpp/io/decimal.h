@@ -61,8 +61,9 @@ bool parse_integer(std::string_view text, Integer& value) {
     digits -= exponent;
     bare_point = exponent == 0;
   }
-  if (at != end && (*at | 0x20) == 'e' && !bare_point) {
-    const bool shrinks = ++at != end && *at == '-';
+  if (at != end && (*at == 'e' || *at == 'E') && !bare_point) {
+    ++at;
+    const bool shrinks = at != end && *at == '-';
     if (shrinks || (at != end && *at == '+')) ++at;
     if (at == end || !is_digit(*at)) return nullptr;
     int64_t power = 0;

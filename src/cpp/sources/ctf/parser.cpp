@@ -251,7 +251,7 @@ template <class Real>
 void Parser<Real>::fail_number(const Stream& stream, const char* at) const {
   const std::string_view word = word_at(at);
   const char* const end = word.data() + word.size();
-  if (double value = 0; parse_decimal(word.data(), end, value) == end) {
+  if (double value = 0; parse_decimal(at, end, value) == end) {
     fail(at, &stream, cat(quote(word), " is too large for float", 8 * sizeof(Real)),
          std::isfinite(value) ? "pass dtype=\"float64\"" : "");
   }

@@ -135,13 +135,13 @@ double Cursor::real() {
     if (size != sizeof(float) && size != sizeof(double)) fail_expected("a number");
     return size == sizeof(float) ? bare<float>() : bare<double>();
   }
-  std::string_view text = word();
-  const char* const end = text.data() + text.size();
+  const std::string_view text = word();
+  const char *at = text.data(), *const end = at + text.size();
   double value = 0;
   if (text.empty()) fail_expected("a number");
-  if (parse_decimal(text.data(), end, value) == end) return value;
-  if (text.starts_with('+')) text.remove_prefix(1);
-  const auto [after, failure] = std::from_chars(text.data(), end, value);  // .5, nan and inf.
+  if (parse_decimal(at, end, value) == end) return value;
+  if (*at == '+') ++at;
+  const auto [after, failure] = std::from_chars(at, end, value);  // .5, nan and inf.
   if (failure != std::errc() || after != end) fail_expected("a number");
   return value;
 }
