@@ -19,7 +19,7 @@ def found(report):
     return [(problem.record, type(problem).__name__) for problem in report.problems]
 
 
-def test_a_sound_set_passes_whatever_its_name():
+def test_a_sound_set_passes_whatever_its_name(own_process):
     write_rec("data.bin", [jpeg(n) for n in range(50)], index=False)
     calls = []
     report = safeio.check("data.bin", classes=50, progress=lambda *done: calls.append(done))
@@ -61,6 +61,12 @@ def test_labels_that_would_spoil_training():
     assert strict.problems[1].cause == "the label 3 is not one of the classes 0 to 2"
     assert strict.warnings == ["1 class has no good sample; the first is 2"]
     assert str(pickle.loads(pickle.dumps(strict))) == str(strict)
+
+
+def test_an_error_in_the_reading_process_keeps_its_type(own_process):
+    write_rec("set.rec", [jpeg(0)])
+    with pytest.raises(safeio.ConfigError, match="no field 'y'"):
+        safeio.check("set.rec", label="y")
 
 
 def test_labels_that_count_from_one_are_called_that():
@@ -135,7 +141,7 @@ def test_the_wrong_kind_of_file_is_a_problem_that_says_what_it_is(data, said):
     assert listed.code == 1 and said in listed.json["problems"][0]["cause"]
 
 
-def test_an_open_source_is_checked_with_its_own_options():
+def test_an_open_source_is_checked_with_its_own_options(own_process):
     write_rec("set.rec", [jpeg(0), jpeg(1, 100, 100)])
     source = safeio.RecordSource("set.rec", limits=safeio.Limits(pixels=5000))
     assert found(safeio.check(source)) == [(1, "LimitError")]
@@ -155,7 +161,7 @@ class CrashingSource(safeio.RecordSource):
         return ids
 
 
-def test_a_native_crash_is_laid_to_its_record_and_the_rest_are_checked(monkeypatch):
+def test_a_native_crash_is_laid_to_its_record_and_the_rest_are_checked(own_process, monkeypatch):
     files = [jpeg(0, 8, 8)] * 150
     files[12] = files[14] = files[149] = b""
     source = CrashingSource(write_rec("set.rec", files))

@@ -60,7 +60,7 @@ def test_version_names_libraries_and_vector_instructions():
     assert safeio._core.instruction_sets()[0] in out
 
 
-def test_a_new_user_gets_from_a_messy_folder_to_training():
+def test_a_new_user_gets_from_a_messy_folder_to_training(own_process):
     messy_folder("my photos")
     assert run("check", "my photos").code == 1
     failed = run("pack", "my photos", "train.rec")

@@ -70,7 +70,7 @@ class LoopingSource(safeio.HDF5Source):
             sum(range(10**5))
 
 
-def test_an_endless_loop_is_reported(monkeypatch):
+def test_an_endless_loop_is_reported(own_process, monkeypatch):
     write_h5("set.h5", data=np.zeros(3))
     source = LoopingSource("set.h5")
     monkeypatch.setenv("LOOP_ON_OPENING", "1")

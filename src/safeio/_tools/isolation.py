@@ -67,6 +67,7 @@ def isolated(
                 stdout=log,
                 stderr=log,
                 pass_fds=[sending],
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # Its idle threads would spin.
             )
         finally:
             os.close(sending)

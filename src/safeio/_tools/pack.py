@@ -116,7 +116,9 @@ class _Packer(threading.local):
     ) -> None:
         self._source = source
         self._all_labels = all_labels
-        self._converter = conversion and _core.tools.Converter(source._limits, **vars(conversion))
+        self._converter = None
+        if conversion is not None:
+            self._converter = _core.tools.Converter(source._limits, **vars(conversion))
 
     def items(self, positions: range) -> tuple[list[_Item], int]:
         items = list(map(self._item, positions))
