@@ -127,7 +127,7 @@ def test_a_list_gives_its_bad_lines_and_its_bad_files():
     Path("list").write_text("0\t0\ta.jpg\n1\tcat\ta.jpg\n2\t0\tb.jpg\n3\t0\tc.jpg\n4\t0\ta.jpg\n")
     report = safeio.check("list", root="images")
     assert found(report) == [(1, "FormatError"), (2, "DecodeError"), (3, "MissingFileError")]
-    assert report.problems[0].lineno == 2
+    assert report.problems[0].lineno == 2 and "line 4 of" in report.problems[2].cause
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_a_damaged_chunk_in_caffes_list():
     assert "records 25 to 29" in run("check", "list.txt").out
 
     Path("list.txt").write_text("a.h5\nc.h5\n")
-    assert run("check", "list.txt", "--json").json["problems"][0]["lineno"] == 2
+    assert "line 2" in run("check", "list.txt", "--json").json["problems"][0]["cause"]
     assert run("info", "list.txt").code == 1
 
 

@@ -179,5 +179,5 @@ def test_im2rec_reports_bad_images_and_packs_what_it_can(mode, keys):
     write_files("in", {"good.jpg": jpeg(0), "junk.jpg": b"junk"})
     Path("set.lst").write_text("1\t0\tgood.jpg\n2\t0\tjunk.jpg\n3\t0\tgone.jpg\n")
     code, out, _ = run("im2rec", "set", "in", mode)
-    assert code == 1 and "junk.jpg" in out and "gone.jpg" in out
+    assert code == 1 and "junk.jpg" in out and "gone.jpg" in out and "line 3 of" in out
     assert list(read_payloads("set.rec")) == keys

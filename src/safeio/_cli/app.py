@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+import os
 import platform
+import re
 import signal
 import sys
 import warnings
@@ -84,7 +86,10 @@ def main() -> None:
 
 
 def _is_wrong_usage(error: Exception) -> bool:
-    """A missing file is the data's fault if a list or a record names it."""
+    """A missing file is the data's fault, unless the command line names it or a path in it."""
     if isinstance(error, MissingFileError):
-        return error.lineno is None and error.record is None
+        bare = (re.sub(r"^(--[\w-]+=|-o|[a-z,]+:)", "", given) for given in sys.argv[1:])
+        paths = [os.path.join(os.path.abspath(given), "") for given in (*sys.argv[1:], *bare)]
+        missing = os.path.join(error.path or "", "")
+        return not os.path.exists(missing[:-1]) and any(p.startswith(missing) for p in paths)
     return isinstance(error, ConfigError)

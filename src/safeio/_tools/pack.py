@@ -16,6 +16,7 @@ from safeio._arguments import Path, existing_path
 from safeio._folders import FolderSource
 from safeio._tools.output import Outcome, PackedSet
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.survey import name_list_line
 from safeio._tools.targets import format_of
 from safeio.errors import ConfigError, DataError, SchemaError
 from safeio.recordio import IRHeader
@@ -142,5 +143,6 @@ class _Packer(threading.local):
         except DataError as error:
             if error.path is None:
                 vars(error).update(source._native.locate(position))
+            name_list_line(source, error)
             return _Item(key, payload, error.with_traceback(None))
         return _Item(key, payload, None)

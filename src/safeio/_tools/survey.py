@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import threading
 import warnings
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
+from safeio._folders import FolderSource
 from safeio._source import Source
-from safeio.errors import DataError, DataWarning
+from safeio.errors import DataError, DataWarning, MissingFileError
 
 
 class ImageFacts(NamedTuple):
@@ -64,7 +66,7 @@ class Surveyor(threading.local):
     """Reads a source from any thread. Without `decode`, it reads only the headers of images."""
 
     def __init__(self, source: Source, *, decode: bool) -> None:
-        self._fields = source._stored
+        self._source = source
         self._inspector = _core.tools.Inspector(source._native, decode)
 
     def read(self, positions: range | NDArray[np.int64]) -> Samples:
@@ -73,10 +75,29 @@ class Surveyor(threading.local):
         found = self._inspector.inspect(positions)
         found["columns"] = {
             field.name: Column(np.frombuffer(data, field.dtype), sizes // field.dtype.itemsize)
-            for field, (data, sizes) in zip(self._fields, found["columns"], strict=True)
+            for field, (data, sizes) in zip(self._source._stored, found["columns"], strict=True)
         }
         found["images"] = list(map(ImageFacts._make, found["images"]))
+        for error in found["errors"]:
+            name_list_line(self._source, error)
         return Samples(**found)
+
+
+def name_list_line(source: Source, error: DataError) -> None:
+    """An image that is missing is as likely to be the list's fault, so its line is named too."""
+    if (
+        isinstance(source, FolderSource)
+        and isinstance(error, MissingFileError)
+        and not source.classes
+    ):
+        assert error.record is not None
+        line = _linenos(source)[error.record]
+        error.cause = f"no such image as line {line} of {source._arguments['path']} names"
+
+
+@functools.lru_cache(1)
+def _linenos(source: FolderSource) -> NDArray[np.int64]:
+    return source._images.linenos  # A new copy each time.
 
 
 @contextlib.contextmanager
