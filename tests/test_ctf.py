@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 import safeio
 from safeio import CTFSource, Stream
-from safeio._ctf import infer_streams
-from safeio._table_kind import table_kind
+from safeio._sources.ctf import infer_streams
+from safeio._sources.table_kind import table_kind
 from support import shared
 from table_support import outcomes, outcomes_of
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import safeio
 from safeio import KaldiSource
-from safeio._table_kind import table_kind
+from safeio._sources.table_kind import table_kind
 from table_support import KALDI, Writer, outcomes, outcomes_of
 
 both_modes = pytest.mark.parametrize("binary", [True, False], ids=["binary", "text"])

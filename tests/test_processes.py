@@ -8,8 +8,14 @@ import psutil
 import pytest
 
 import safeio
-from engine_support import assert_rows_are_their_own, colour_of, flat_images, flat_source, own_positions
-from safeio._cpus import cgroup_quotas, default_threads
+from engine_support import (
+    assert_rows_are_their_own,
+    colour_of,
+    flat_images,
+    flat_source,
+    own_positions,
+)
+from safeio._loading.cpus import cgroup_quotas, default_threads
 from support import encode, picture, run_python, write_rec
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -165,6 +171,6 @@ def test_default_threads_follow_quotas_and_local_ranks(tmp_path, monkeypatch):
     (tmp_path / "membership").write_text("0::/job/step\n")
     assert sorted(cgroup_quotas(tmp_path / "membership", tmp_path)) == [3, 6]
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16))
-    monkeypatch.setattr("safeio._cpus.cgroup_quotas", list)
+    monkeypatch.setattr("safeio._loading.cpus.cgroup_quotas", list)
     monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
     assert default_threads() == 4

@@ -8,7 +8,13 @@ import numpy as np
 import pytest
 
 import safeio
-from engine_support import assert_rows_are_their_own, colour_of, flat_images, flat_source, own_positions
+from engine_support import (
+    assert_rows_are_their_own,
+    colour_of,
+    flat_images,
+    flat_source,
+    own_positions,
+)
 from support import MAGIC, encode, frame, image_record, picture, write_payloads, write_rec
 
 both_ways = pytest.mark.parametrize("index", [True, False], ids=["idx", "scan"])

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import safeio
-from loading import contents, make_loader, own_positions, small_source
+from batch_support import contents, make_loader, small_source
+from engine_support import own_positions
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ import pytest
 import safeio
 from safeio import recordio
 from safeio import transforms as T
+from safeio._tools.output import read_classes
 from support import cv2_decode
 
 RELEASES = sorted((Path(__file__).parent / "data" / "stored").iterdir())
@@ -46,3 +47,8 @@ def test_a_loader_state_resumes_to_the_same_bytes(stored):
     with np.load(stored / "resumed.npz") as expected:
         np.testing.assert_array_equal(np.concatenate([b.index for b in batches]), expected["index"])
         np.testing.assert_array_equal(np.concatenate([b[0] for b in batches]), expected["data"])
+
+
+def test_class_names(stored):
+    assert read_classes(str(stored / "packed.rec")) == ["cat", "dög"]
+    assert safeio.RecordSource(stored / "packed.rec").labels().tolist() == [0, 1]

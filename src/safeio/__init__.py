@@ -2,15 +2,15 @@
 
 from safeio import caffe, errors, image, io, recordio, transforms
 from safeio._batch import Batch, Sample
-from safeio._csr import CSR
-from safeio._ctf import CTFSource, Stream
-from safeio._folders import FolderSource
 from safeio._hdf5.source import HDF5Source
-from safeio._kaldi import KaldiSource
 from safeio._limits import Limits
-from safeio._loader import Loader
-from safeio._records import RecordSource
-from safeio._source import Source
+from safeio._loading.loader import Loader
+from safeio._sources.base import Source
+from safeio._sources.csr import CSR
+from safeio._sources.ctf import CTFSource, Stream
+from safeio._sources.folders import FolderSource
+from safeio._sources.kaldi import KaldiSource
+from safeio._sources.records import RecordSource
 from safeio._tools.check import check
 from safeio._tools.report import CheckReport
 from safeio._version import __version__

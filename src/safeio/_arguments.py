@@ -51,6 +51,17 @@ def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -
     return number
 
 
+def byte_count(name: str, value: Any) -> int:
+    whole_float = isinstance(value, float) and value.is_integer()  # As in 8e9.
+    return whole_number(f"{name}, a number of bytes,", int(value) if whole_float else value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """One path or several, as a list."""
+    single = isinstance(value, str | bytes) or not hasattr(value, "__iter__")
+    return [value] if single else list(value)
+
+
 def flag(name: str, value: Any) -> bool:
     return one_of(name, value, (False, True))
 

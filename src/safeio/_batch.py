@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._csr import CSR
-from safeio._tensors import as_tensor
+from safeio._sources.csr import CSR
+from safeio._torch.tensors import as_tensor
 
 
 class _Fields:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from safeio._arguments import Path
-from safeio._bad_records import OnError
 from safeio._limits import Limits
+from safeio._loading.bad_records import OnError
 from safeio._mxnet.keywords import read_keywords
 from safeio._mxnet.protocol import DataBatch, DataDesc, RecordIterator
 

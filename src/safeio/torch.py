@@ -11,13 +11,13 @@ from torch.utils.data._utils.collate import default_collate_fn_map as _collators
 
 from safeio._arguments import flag, one_of
 from safeio._batch import Batch
-from safeio._cpus import default_threads
-from safeio._loader import Loader
-from safeio._order import shard_bounds
-from safeio._source import Source
-from safeio._tensors import as_tensor
-from safeio._worker_epochs import WorkerEpochs
-from safeio._worker_errors import errors_kept_whole
+from safeio._loading.cpus import default_threads
+from safeio._loading.loader import Loader
+from safeio._loading.order import shard_bounds
+from safeio._sources.base import Source
+from safeio._torch.tensors import as_tensor
+from safeio._torch.worker_epochs import WorkerEpochs
+from safeio._torch.worker_errors import errors_kept_whole
 from safeio.errors import ConfigError
 
 __all__ = ["Dataset", "IterableDataset"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import safeio
-from loading import NORMALIZED, make_loader, small_source
+from batch_support import NORMALIZED, make_loader, small_source
 
 mx = pytest.importorskip("mxnet")
 

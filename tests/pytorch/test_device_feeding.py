@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 import safeio
-from loading import AUGMENT, NORMALIZED, contents, make_loader, own_positions, small_source
-from safeio import _delivery
+from batch_support import AUGMENT, NORMALIZED, contents, make_loader, small_source
+from engine_support import own_positions
 from safeio import transforms as T
-from safeio._order import shard_order
+from safeio._loading import delivery as _delivery
+from safeio._loading.order import shard_order
 from safeio.transforms._compile import compile_transforms
 
 torch = pytest.importorskip("torch")
@@ -168,7 +169,7 @@ def test_closing_drops_the_batch_ahead(source, link):
 
 
 def test_the_cuda_calls_are_made_in_order_on_the_right_streams(monkeypatch):
-    from safeio._cuda import CudaLink
+    from safeio._torch.cuda import CudaLink
 
     calls = mock.Mock()
     for name in ("Stream", "Event", "current_stream"):

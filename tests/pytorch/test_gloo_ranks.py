@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from loading import make_loader, own_positions, small_source
+from batch_support import make_loader, small_source
+from engine_support import own_positions
 from support import run_python
 
 pytest.importorskip("torch")
@@ -14,7 +15,7 @@ PROGRAM = """
     import datetime, json, os, sys, warnings
     import torch, torch.distributed as dist
     import safeio
-    from loading import make_loader, own_positions
+    from batch_support import make_loader, own_positions
 
     def refusal(action):
         try:

@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 import safeio
-from loading import NORMALIZED, contents, make_loader, small_source
+from batch_support import NORMALIZED, contents, make_loader, small_source
 from safeio import transforms as T
 
 torch = pytest.importorskip("torch")

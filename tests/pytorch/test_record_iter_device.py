@@ -5,7 +5,7 @@ import pytest
 from test_device_feeding import LateLink
 
 import safeio
-from safeio import _delivery
+from safeio._loading import delivery as _delivery
 from support import encode, picture, write_rec
 
 torch = pytest.importorskip("torch")

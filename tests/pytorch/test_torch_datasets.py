@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import safeio
-from loading import AUGMENT, contents, make_loader, own_positions, small_source
+from batch_support import AUGMENT, contents, make_loader, small_source
+from engine_support import own_positions
 
 torch = pytest.importorskip("torch")
 from torch.utils.data import DataLoader, DistributedSampler, RandomSampler  # noqa: E402

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import safeio
-from loading import NORMALIZED, contents, make_loader, own_positions, small_source
+from batch_support import NORMALIZED, contents, make_loader, small_source
+from engine_support import own_positions
 
 torch = pytest.importorskip("torch")
 data = torch.utils.data

@@ -9,12 +9,12 @@ import numpy as np
 
 from safeio._arguments import Path, flag, whole_number
 from safeio._batch import Batch
-from safeio._engine import BatchStream, Engine
 from safeio._hdf5.headers import DatasetInfo
 from safeio._hdf5.reading import AxisOrder
 from safeio._hdf5.source import DEFAULT_CHUNK_MEMORY, HDF5Source
 from safeio._limits import Limits
-from safeio._order import Order, epoch_random
+from safeio._loading.engine import BatchStream, Engine
+from safeio._loading.order import Order, epoch_random
 from safeio.errors import SchemaError
 
 _LEAST_BATCHES = 64  # Of one run of the engine, so that tiny data does not restart it all the time.

@@ -6,10 +6,9 @@ import os
 from typing import Any
 
 from safeio import _core
-from safeio._arguments import existing_path
+from safeio._arguments import as_list, existing_path
 from safeio._limits import Limits, native_limits
 from safeio._missing import missing_file
-from safeio._records import _as_list
 from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
 
 _EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
@@ -18,7 +17,7 @@ _EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
 def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
     """Absolute paths, in order. `argument` is the name under which the user gave `value`."""
     files = []
-    for entry in _as_list(value):
+    for entry in as_list(value):
         path = existing_path(argument, entry)
         try:
             if os.path.isdir(path):

@@ -11,19 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from safeio import _core
-from safeio._arguments import Path, did_you_mean, one_of, whole_number
+from safeio._arguments import Path, byte_count, did_you_mean, one_of, whole_number
 from safeio._batch import Batch
-from safeio._cpus import default_threads
-from safeio._engine import Engine
 from safeio._hdf5.fields import Fields, datasets_of, places_of
 from safeio._hdf5.files import hdf5_files
 from safeio._hdf5.headers import DatasetInfo
 from safeio._hdf5.reading import AxisOrder, choose_reading
 from safeio._hdf5.shuffle import block_shuffled
-from safeio._image_options import _byte_count
 from safeio._limits import Limits, native_limits
-from safeio._order import Order
-from safeio._source import Source
+from safeio._loading.cpus import default_threads
+from safeio._loading.engine import Engine
+from safeio._loading.order import Order
+from safeio._sources.base import Source
 from safeio.errors import ConfigError, DataError, SchemaError
 
 DEFAULT_CHUNK_MEMORY = 2**29
@@ -60,7 +59,7 @@ class HDF5Source(Source):
         limits: Limits | None = None,
     ) -> None:
         order = one_of("order", order, (None, "c", "matlab"))
-        chunk_memory = _byte_count("chunk_memory", chunk_memory)
+        chunk_memory = byte_count("chunk_memory", chunk_memory)
         files = hdf5_files("path", path, limits)
         places = places_of(fields, files, limits)
         sample_axes = _sample_axes(sample_axis, list(places))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from safeio._loading.order import Order, epoch_random, shard_bounds
 from safeio._mxnet.keywords import Keywords
-from safeio._order import Order, epoch_random, shard_bounds
 from safeio.errors import ConfigError
 
 

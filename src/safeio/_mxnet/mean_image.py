@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._engine import Engine
+from safeio._loading.engine import Engine
+from safeio._loading.order import shard_order
 from safeio._mxnet.writer import Draft
-from safeio._order import shard_order
 from safeio._recipe import Recipe
-from safeio._source import Source
+from safeio._sources.base import Source
 from safeio.errors import FormatError, SchemaError, StorageError
 
 _LIST_MAGIC = 0x112

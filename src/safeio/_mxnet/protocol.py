@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import dtype_name, one_of
-from safeio._delivery import Delivery, Stream
-from safeio._engine import Stats
+from safeio._loading.delivery import Delivery, Stream
+from safeio._loading.engine import Stats
 from safeio._mxnet.arrays import Array, import_mxnet, imported_mxnet, to_mxnet
 from safeio._mxnet.epochs import Epochs
 from safeio._mxnet.keywords import Keywords

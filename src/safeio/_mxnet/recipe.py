@@ -15,7 +15,7 @@ from safeio._mxnet import mean_image
 from safeio._mxnet.keywords import Keywords, aspect_range
 from safeio._notices import warn
 from safeio._recipe import Recipe
-from safeio._source import Source
+from safeio._sources.base import Source
 
 _COLOUR = ("brightness", "contrast", "saturation", "pca_noise", "random_h", "random_s", "random_l")
 _MEANS, _STDS = ([f"{kind}_{channel}" for channel in "rgba"] for kind in ("mean", "std"))

@@ -12,8 +12,8 @@ from safeio._arguments import existing_path, path_text
 from safeio._limits import native_limits
 from safeio._mxnet.keywords import Keywords
 from safeio._mxnet.writer import readable_path, writer_of
-from safeio._records import RecordSource
-from safeio._source import Source
+from safeio._sources.base import Source
+from safeio._sources.records import RecordSource
 from safeio.errors import FormatError, SchemaError
 
 

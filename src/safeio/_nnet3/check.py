@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from safeio._arguments import Path, did_you_mean, existing_path
-from safeio._kaldi import KaldiSource
 from safeio._nnet3.model_file import read_network
 from safeio._nnet3.network import Network
+from safeio._sources.kaldi import KaldiSource
 from safeio.errors import SchemaError
 
 _PATH_HEAD, _PATH_TAIL = 3, 4

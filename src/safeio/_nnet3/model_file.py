@@ -10,7 +10,7 @@ from safeio import _core
 from safeio._nnet3.config import make_component, parse_config
 from safeio._nnet3.descriptor import NAME
 from safeio._nnet3.network import Component, Network
-from safeio._table_kind import first_bytes
+from safeio._sources.table_kind import first_bytes
 from safeio.errors import DataError, FormatError, LimitError, StorageError
 
 _SAVED = re.compile(rb"(\0B|\xef\xbb\xbf)?\s*<(Nnet3|TransitionModel)>")

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from safeio._batch import Batch
-from safeio._labels import LabelledSource
-from safeio._loader import Loader
-from safeio._source import Source
+from safeio._loading.loader import Loader
+from safeio._sources.base import Source
+from safeio._sources.labels import LabelledSource
 from safeio._tools.parallel import Progress, no_progress, thread_count
 from safeio.errors import DataError
 

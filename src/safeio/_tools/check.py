@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio._arguments import Path, existing_path, whole_number
-from safeio._source import Source
+from safeio._sources.base import Source
 from safeio._tools import structure, values
 from safeio._tools.isolation import Crash, isolated
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import Path, existing_path
-from safeio._folders import FolderSource
+from safeio._sources.folders import FolderSource
 from safeio._tools.output import Outcome, PackedSet
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio._tools.survey import name_list_line

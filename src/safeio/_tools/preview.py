@@ -13,8 +13,8 @@ import numpy as np
 from safeio import _core, transforms
 from safeio._arguments import Path, path_text
 from safeio._batch import Batch
-from safeio._loader import Loader
-from safeio._source import Source
+from safeio._loading.loader import Loader
+from safeio._sources.base import Source
 from safeio._text import printable
 from safeio._tools import pixels
 from safeio._tools.output import Outcome, require_writable, write_whole

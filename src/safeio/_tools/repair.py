@@ -6,7 +6,7 @@ import os
 
 from safeio._arguments import Path, existing_path, path_text
 from safeio._notices import warn
-from safeio._records import RecordSource, _index_beside
+from safeio._sources.records import RecordSource, index_beside
 from safeio._tools.check import unreadable
 from safeio._tools.layout import Layout
 from safeio._tools.output import (
@@ -34,7 +34,7 @@ def repair(
 ) -> Outcome:
     """Copies each record that decodes in full, and InsightFace's metadata, with its key."""
     records = _one_file(path)
-    index = _index_beside(records)
+    index = index_beside(records)
     inputs = [records, sidecar(records, ".idx"), records + ".idx", classes_path(records)]
     packed = PackedSet(output, inputs, force)
     layout = Layout(records)
@@ -65,7 +65,7 @@ def repair(
 def rebuild_index(path: Path, output: Path | None = None, *, force: bool = False) -> Outcome:
     """Writes an .idx of a file's whole records, of any kind. The problems are its damaged spans."""
     records = _one_file(path)
-    old = _index_beside(records)
+    old = index_beside(records)
     index = path_text("the output", output or old or sidecar(records, ".idx"))
     require_writable([index], [records], force)
     layout = Layout(records)

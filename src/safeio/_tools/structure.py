@@ -11,11 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._kaldi import KaldiSource
+from safeio._arguments import as_list
 from safeio._nnet3 import check_model
 from safeio._notices import warn
-from safeio._records import RecordSource, _as_list, _index_files, _record_files
-from safeio._source import Source
+from safeio._sources.base import Source
+from safeio._sources.kaldi import KaldiSource
+from safeio._sources.records import RecordSource, find_index_files, find_record_files
 from safeio._tools.layout import Index, Layout
 from safeio._tools.survey import Samples, collected_warnings
 from safeio._tools.targets import Target
@@ -33,9 +34,13 @@ def audit_indexes(target: Target, problems: list[DataError]) -> Target:
     """
     if target.format != "RecordIO":
         return target
-    files = [file for entry in _as_list(target.arguments["path"]) for file in _record_files(entry)]
+    files = [
+        file for entry in as_list(target.arguments["path"]) for file in find_record_files(entry)
+    ]
     wrong, unlisted = [], list[DataError]()
-    for file, path in zip(files, _index_files(files, target.arguments.get("index")), strict=True):
+    for file, path in zip(
+        files, find_index_files(files, target.arguments.get("index")), strict=True
+    ):
         if path is None:
             continue
         layout = Layout(file)

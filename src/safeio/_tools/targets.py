@@ -12,15 +12,15 @@ from typing import Any
 
 from safeio import _core
 from safeio._arguments import Path, existing_path, path_text, refuse_unknown
-from safeio._class_folders import _entries, _is_image
-from safeio._ctf import CTFSource, Stream, infer_streams
-from safeio._folders import FolderSource
 from safeio._hdf5 import files as hdf5_files
 from safeio._hdf5.source import HDF5Source
-from safeio._kaldi import _SPECIFIER, KaldiSource
-from safeio._records import RecordSource, _holds_records
-from safeio._source import Source
-from safeio._table_kind import table_kind
+from safeio._sources.base import Source
+from safeio._sources.class_folders import has_image_name, visible_entries
+from safeio._sources.ctf import CTFSource, Stream, infer_streams
+from safeio._sources.folders import FolderSource
+from safeio._sources.kaldi import _SPECIFIER, KaldiSource
+from safeio._sources.records import RecordSource, holds_records
+from safeio._sources.table_kind import table_kind
 from safeio._tools.output import read_classes
 from safeio.errors import ConfigError, DataError, FormatError, StorageError
 
@@ -165,12 +165,12 @@ def format_of(path: str) -> str:
 
 
 def _format_of_folder(folder: str) -> str:
-    folders, files = _entries(folder)
-    if any(_holds_records(os.path.join(folder, name)) for name in files):
+    folders, files = visible_entries(folder)
+    if any(holds_records(os.path.join(folder, name)) for name in files):
         return "RecordIO"
     if any(name.lower().endswith(hdf5_files._EXTENSIONS) for name in files):
-        inner = (_entries(os.path.join(folder, name))[1] for name in folders)
-        if not any(_is_image(name) for names in inner for name in names):
+        inner = (visible_entries(os.path.join(folder, name))[1] for name in folders)
+        if not any(has_image_name(name) for names in inner for name in names):
             return "HDF5"
     return "image folder"
 

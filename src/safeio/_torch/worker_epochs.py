@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from safeio._progress import Progress
+from safeio._loading.progress import Progress
 from safeio.errors import ConfigError
 
 _MOST_WORKERS = 1024

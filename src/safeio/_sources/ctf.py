@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import Path, dtype_name, existing_path, flag, whole_number
-from safeio._csr import from_counts
 from safeio._limits import Limits, native_limits
-from safeio._source import Shape, Source
+from safeio._sources.base import Shape, Source
+from safeio._sources.csr import from_counts
 from safeio.errors import ConfigError
 
 _NAME = re.compile(r"[^\0- |#][^\0- |]*")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from safeio._arguments import dtype_name, flag, one_of, whole_number
+from safeio._arguments import byte_count, dtype_name, flag, one_of
 from safeio._recipe import Recipe
-from safeio._source import Source
+from safeio._sources.base import Source
 from safeio.errors import ConfigError
 from safeio.transforms._base import Transforms
 from safeio.transforms._compile import compile_transforms
@@ -42,11 +42,6 @@ def make_recipe(
         exif=flag("exif", exif),
         channels_last=channels_last,
         reduced_decode=flag("reduced_decode", reduced_decode),
-        cache=_byte_count("cache", 0 if cache is None else cache),
-        seek_memory=_byte_count("seek_memory", seek_memory),
+        cache=byte_count("cache", 0 if cache is None else cache),
+        seek_memory=byte_count("seek_memory", seek_memory),
     )
-
-
-def _byte_count(name: str, value: Any) -> int:
-    whole_float = isinstance(value, float) and value.is_integer()  # As in 8e9.
-    return whole_number(f"{name}, a number of bytes,", int(value) if whole_float else value)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from safeio._batch import Batch
-from safeio._delivery import Delivery
-from safeio._schedule import Epoch, Schedule
+from safeio._loading.delivery import Delivery
+from safeio._loading.schedule import Epoch, Schedule
 
 
 class Place(NamedTuple):

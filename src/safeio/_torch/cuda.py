@@ -1,4 +1,4 @@
-"""Every call into CUDA. What decides when to make them is in `_feeder`."""
+"""Every call into CUDA. What decides when to make them is in `_loading.feeder`."""
 
 from __future__ import annotations
 

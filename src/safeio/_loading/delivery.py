@@ -22,12 +22,12 @@ import numpy as np
 
 from safeio._arguments import one_of
 from safeio._batch import Batch
-from safeio._engine import BatchStream, Engine
-from safeio._feeder import Feeder, Link, Uploader
-from safeio._order import Order
+from safeio._loading.engine import BatchStream, Engine
+from safeio._loading.feeder import Feeder, Link, Uploader
+from safeio._loading.order import Order
 from safeio._recipe import Recipe
-from safeio._source import Shape, Source
-from safeio._tensors import as_tensor, import_torch
+from safeio._sources.base import Shape, Source
+from safeio._torch.tensors import as_tensor, import_torch
 from safeio.errors import ConfigError
 
 Output = Literal["numpy", "torch", "mxnet"]
@@ -159,7 +159,7 @@ def _open_link(device: Any) -> Link | None:
         )
     if parsed.type == "cpu":
         return None
-    from safeio._cuda import CudaLink
+    from safeio._torch.cuda import CudaLink
 
     return CudaLink(parsed)
 

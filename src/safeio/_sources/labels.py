@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import dtype_name, one_of, whole_number
-from safeio._source import Source
+from safeio._sources.base import Source
 from safeio.errors import DataError
 
 _SCAN_STEP = 65536  # Samples between chances for Ctrl-C.

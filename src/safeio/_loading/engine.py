@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 from safeio import _core
 from safeio._arguments import whole_number
-from safeio._bad_records import BadRecords, OnError
 from safeio._batch import Batch
-from safeio._cpus import default_threads
-from safeio._order import Order
+from safeio._loading.bad_records import BadRecords, OnError
+from safeio._loading.cpus import default_threads
+from safeio._loading.order import Order
 from safeio._recipe import Recipe
-from safeio._source import Source
+from safeio._sources.base import Source
 from safeio.errors import DataError
 
 _live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()

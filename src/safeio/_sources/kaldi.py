@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._arguments import Path, existing_path, flag, path_text
 from safeio._limits import Limits, native_limits
-from safeio._source import Shape, Source
-from safeio._table_kind import first_bytes, kind_of
+from safeio._sources.base import Shape, Source
+from safeio._sources.table_kind import first_bytes, kind_of
 from safeio.errors import ConfigError, FormatError
 
 _OPTION = "(?:n?[sop]|n?cs|bg|[tb])"

@@ -7,18 +7,18 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
 from safeio._arguments import refuse_unknown, whole_number
-from safeio._bad_records import OnError
 from safeio._batch import Batch
-from safeio._delivery import Delivery, Output
-from safeio._engine import Engine, Stats
-from safeio._expect import Expectation, check_expected
-from safeio._image_options import make_recipe
-from safeio._order import LastBatch
-from safeio._progress import Progress
+from safeio._loading.bad_records import OnError
+from safeio._loading.delivery import Delivery, Output
+from safeio._loading.engine import Engine, Stats
+from safeio._loading.expect import Expectation, check_expected
+from safeio._loading.image_options import make_recipe
+from safeio._loading.order import LastBatch
+from safeio._loading.progress import Progress
+from safeio._loading.schedule import Schedule
+from safeio._loading.state import load_state, save_state
 from safeio._recipe import DEFAULT_SEEK_MEMORY
-from safeio._schedule import Schedule
-from safeio._source import Source
-from safeio._state import load_state, save_state
+from safeio._sources.base import Source
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._base import Transforms
 

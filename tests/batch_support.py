@@ -34,7 +34,3 @@ def _bytes(value):
 def contents(batches):
     """Everything in the batches, in a form that compares byte for byte."""
     return [(b.index.tolist(), b.pad, *map(_bytes, b)) for b in batches]
-
-
-def own_positions(batches):
-    return [i for b in batches for i in b.index[: len(b.index) - b.pad].tolist()]

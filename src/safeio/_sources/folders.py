@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._arguments import Path, existing_path
-from safeio._class_folders import scan_classes
-from safeio._labels import LabelledSource, LabelWidth, label_options
 from safeio._limits import Limits, native_limits
+from safeio._sources.class_folders import scan_classes
+from safeio._sources.labels import LabelledSource, LabelWidth, label_options
 from safeio.errors import ConfigError, FormatError, MissingFileError
 
 _PROBES = 64  # Images that are looked for on opening a list.

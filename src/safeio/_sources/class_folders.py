@@ -14,15 +14,15 @@ _OTHER_IMAGES = (".gif", ".jfif", ".jpe", ".heic", ".heif", ".avif", ".jp2", ".j
 
 def scan_classes(folder: str) -> tuple[dict[str, list[bytes]], list[tuple[str, str]]]:
     """Each class with its images' paths relative to `folder`, and notices of what is left out."""
-    names, loose = _entries(folder)
+    names, loose = visible_entries(folder)
     classes: dict[str, list[bytes]] = {}
     others = []
     for name in names:
         images = classes[name] = []
         for inner, files in sorted(_walk(folder, name, (os.path.realpath(folder),))):
-            images += [os.fsencode(f"{inner}/{f}") for f in files if _is_image(f)]
+            images += [os.fsencode(f"{inner}/{f}") for f in files if has_image_name(f)]
             others += [f"{inner}/{f}" for f in files if f.lower().endswith(_OTHER_IMAGES)]
-    unclassed = [name for name in loose if _is_image(name)]
+    unclassed = [name for name in loose if has_image_name(name)]
     if not any(classes.values()):
         raise _no_images(folder, others or [f"{name}/" for name in names] + loose, unclassed)
     left_out = {
@@ -37,11 +37,11 @@ def scan_classes(folder: str) -> tuple[dict[str, list[bytes]], list[tuple[str, s
     ]
 
 
-def _is_image(name: str) -> bool:
+def has_image_name(name: str) -> bool:
     return name.lower().endswith(EXTENSIONS)
 
 
-def _entries(folder: str) -> tuple[list[str], list[str]]:
+def visible_entries(folder: str) -> tuple[list[str], list[str]]:
     """The sorted names of the folders and of the files in `folder`, but for hidden ones."""
     folders: list[str] = []
     files: list[str] = []
@@ -64,7 +64,7 @@ def _walk(root: str, inner: str, above: tuple[str, ...]) -> Iterator[tuple[str, 
         raise FormatError(
             f"a link leads back to {identity}, which holds it", path=folder, hint="remove the link"
         )
-    folders, files = _entries(folder)
+    folders, files = visible_entries(folder)
     yield inner, files
     for name in folders:
         yield from _walk(root, f"{inner}/{name}", (*above, identity))

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio._batch import Batch
-from safeio._engine import Engine
-from safeio._order import Order
-from safeio._tensors import as_tensor
+from safeio._loading.engine import Engine
+from safeio._loading.order import Order
+from safeio._torch.tensors import as_tensor
 
 _MOST_IN_FLIGHT = 2
 

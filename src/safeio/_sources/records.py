@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from safeio import _core
-from safeio._arguments import Path, existing_path
-from safeio._labels import LabelledSource, LabelWidth, label_options
+from safeio._arguments import Path, as_list, existing_path
 from safeio._limits import Limits, native_limits
+from safeio._sources.labels import LabelledSource, LabelWidth, label_options
 from safeio.errors import ConfigError, FormatError, StorageError
 
 _MAGIC = b"\x0a\x23\xd7\xce"
@@ -37,10 +37,10 @@ class RecordSource(LabelledSource):
         label_width: LabelWidth = None,
         limits: Limits | None = None,
     ) -> None:
-        files = [file for entry in _as_list(path) for file in _record_files(entry)]
+        files = [file for entry in as_list(path) for file in find_record_files(entry)]
         if not files:
             raise ConfigError("path is an empty list")
-        indexes = _index_files(files, index)
+        indexes = find_index_files(files, index)
         self._records = _core.recordio.RecordSource(
             [
                 (os.fsencode(f), os.fsencode(i) if i else None)
@@ -59,18 +59,13 @@ class RecordSource(LabelledSource):
         )
 
 
-def _as_list(value: Any) -> list[Any]:
-    single = isinstance(value, str | bytes) or not hasattr(value, "__iter__")
-    return [value] if single else list(value)
-
-
-def _record_files(path: Path) -> list[str]:
+def find_record_files(path: Path) -> list[str]:
     absolute = existing_path("path", path)
     if not os.path.isdir(absolute):
         return [absolute]
     try:
         names = sorted(name for name in os.listdir(absolute) if not name.startswith("."))
-        files = [f for name in names if _holds_records(f := os.path.join(absolute, name))]
+        files = [f for name in names if holds_records(f := os.path.join(absolute, name))]
     except OSError as error:
         cause = f"cannot read the folder: {error.strerror}"
         raise StorageError(cause, path=error.filename, errno=error.errno) from None
@@ -84,7 +79,7 @@ def _record_files(path: Path) -> list[str]:
     return files
 
 
-def _holds_records(path: str) -> bool:
+def holds_records(path: str) -> bool:
     if path.lower().endswith(".rec"):
         return not os.path.isdir(path)  # A damaged one must raise, not be passed over.
     if not os.path.isfile(path):
@@ -93,19 +88,19 @@ def _holds_records(path: str) -> bool:
         return file.read(4) == _MAGIC
 
 
-def _index_files(files: list[str], index: Any) -> list[str | None]:
+def find_index_files(files: list[str], index: Any) -> list[str | None]:
     if index is False:
         return [None] * len(files)
-    given = [None] * len(files) if index is None else _as_list(index)
+    given = [None] * len(files) if index is None else as_list(index)
     if len(given) != len(files):
         raise ConfigError(f"index names {len(given)} files, but path has {len(files)}")
     return [
-        _index_beside(file) if entry is None else existing_path("index", entry)
+        index_beside(file) if entry is None else existing_path("index", entry)
         for file, entry in zip(files, given, strict=True)
     ]
 
 
-def _index_beside(file: str) -> str | None:
+def index_beside(file: str) -> str | None:
     stem, extension = os.path.splitext(file)
     # The index beside "train.001" or "train.bak" is likely to be another file's.
     candidates = [stem + ".idx"] if extension.lower() == ".rec" else []

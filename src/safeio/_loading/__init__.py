@@ -1,0 +1,1 @@
+"""From a source to batches: orders, the engine, delivery, and the loader on top of them."""

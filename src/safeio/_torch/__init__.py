@@ -1,0 +1,1 @@
+"""The calls into torch, which is imported only when one is made."""
