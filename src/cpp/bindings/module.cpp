@@ -1,9 +1,26 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
 #include "bindings/bindings.h"
 #include "image/codecs/quiet_opencv.h"
+
+namespace {
+
+/// Runs Python's signal handlers, and throws what they raise. Only the main thread may do so, and
+/// another one that asked for the GIL while Python exits would be killed.
+void check_signals() {
+  if (syscall(SYS_gettid) != getpid()) return;
+  const pybind11::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+}
+
+}  // namespace
 
 PYBIND11_MODULE(_core, module) {
   using namespace safeio::bindings;
   safeio::prepare_opencv();
+  safeio::set_interrupt_hook(check_signals);
   bind_errors(module);
   bind_source(module);
   bind_image(module);

@@ -9,6 +9,8 @@
 #include <new>
 #include <system_error>
 
+#include "base/interrupt.h"
+
 namespace safeio {
 namespace {
 
@@ -23,7 +25,9 @@ File::Stamp stamp_of(const struct stat& status) {
 
 Error system_error(std::string_view action, const std::string& path, int error_number) {
   if (error_number == ENOMEM) throw std::bad_alloc();
-  const bool missing = error_number == ENOENT || error_number == ENOTDIR;
+  // These blame the path, which may come from a damaged line of a list, and not the disk.
+  const bool missing = error_number == ENOENT || error_number == ENOTDIR ||
+                       error_number == ENAMETOOLONG || error_number == ELOOP;
   Error error(missing ? ErrorKind::MissingFile : ErrorKind::Storage,
               cat("cannot ", action, " the file: ", std::generic_category().message(error_number)));
   error.error_number = missing ? ENOENT : error_number;
@@ -96,6 +100,7 @@ Bytes FileWindow::at(uint64_t offset, size_t count) {
   count = std::min<uint64_t>(count, remaining);
   const uint64_t end = start_ + held_.size();
   if (offset < start_ || offset + count > end) {
+    poll_interrupt();
     // Read far ahead only while the scan takes short steps.
     constexpr size_t kSmall = 512, kLarge = 256 << 10, kShortStep = 8 << 10;
     const bool short_step = offset >= start_ && offset < end + kShortStep;

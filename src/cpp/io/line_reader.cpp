@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 
+#include "base/interrupt.h"
 #include "io/sniff.h"
 
 namespace safeio {
@@ -54,6 +55,7 @@ LineReader::LineReader(const std::string& path, const Limits& limits)
 LineReader::~LineReader() = default;
 
 bool LineReader::refill() {
+  poll_interrupt();
   text_.erase(0, start_);
   start_ = 0;
   std::array<char, 1 << 16> block;  // NOLINT(cppcoreguidelines-pro-type-member-init)

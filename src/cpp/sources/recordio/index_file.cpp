@@ -21,8 +21,17 @@ std::optional<uint64_t> parse_whole(std::string_view text) {
   return value;
 }
 
+/// `path` as one word of a shell command.
+std::string shell_word(std::string_view path) {
+  if (path.find_first_of(" \t\n'\"\\$`!&|;<>()[]{}*?#~") == path.npos) return std::string(path);
+  std::string word = "'";
+  for (const char c : path) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
 std::string rebuild_hint(const std::string& records) {
-  return cat("rebuild it with `safeio index --force ", records, "`, or delete it: it is optional");
+  return cat("rebuild it with `safeio index --force ", shell_word(records),
+             "`, or delete it: it is optional");
 }
 
 Error mismatch(const std::string& index, const File& records, std::string_view detail) {

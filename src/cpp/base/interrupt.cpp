@@ -1,0 +1,22 @@
+#include "base/interrupt.h"
+
+#include <chrono>
+
+namespace safeio {
+namespace {
+
+void (*interrupt_hook)() = nullptr;
+
+}  // namespace
+
+void set_interrupt_hook(void (*hook)()) { interrupt_hook = hook; }
+
+void poll_interrupt() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point due;
+  if (interrupt_hook == nullptr || Clock::now() < due) return;
+  due = Clock::now() + std::chrono::milliseconds(50);
+  interrupt_hook();
+}
+
+}  // namespace safeio
