@@ -19,6 +19,15 @@ Size claimed_size(std::string_view format, int64_t width, int64_t height, const 
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
+void require_room(std::string_view format, Size size, uint64_t bytes, uint64_t least) {
+  // A small image is cheap to try, and its decoder can say more of what is wrong.
+  constexpr uint64_t kSmall = 1 << 22;
+  if (bytes >= least || size.area() <= kSmall) return;
+  throw decode_error(cat("the ", format, " is cut short or damaged: ", with_commas(bytes),
+                         " bytes cannot hold all of ", size.height, " rows of ", size.width,
+                         " pixels"));
+}
+
 int exif_orientation(Bytes exif) {
   if (exif.size() > 6 && as_text(exif).starts_with("Exif")) exif = exif.subspan(6);
   if (exif.size() < 8 || exif[0] != exif[1] || (exif[0] != 'I' && exif[0] != 'M')) return 1;

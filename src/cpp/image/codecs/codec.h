@@ -22,6 +22,13 @@ inline Error decode_error(std::string cause) { return {ErrorKind::Decode, std::m
 /// The size that a header claims, or a DecodeError or LimitError if it is empty or too large.
 Size claimed_size(std::string_view format, int64_t width, int64_t height, const Limits& limits);
 
+/// Throws a DecodeError if a large image has fewer `bytes` than the `least` to which its format can
+/// compress it. A false claim within the limits then takes no memory either.
+void require_room(std::string_view format, Size size, uint64_t bytes, uint64_t least);
+
+/// No deflated data inflates to more than this many times its size.
+inline constexpr uint64_t kBestDeflateRatio = 1032;
+
 /// The orientation in EXIF data, with or without its "Exif" prefix; 1 if there is none.
 int exif_orientation(Bytes exif);
 

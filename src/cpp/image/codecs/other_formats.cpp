@@ -27,6 +27,8 @@ ImageHeader read_bmp_header(Bytes file, const Limits& limits) {
   const uint64_t depth = load<uint16_t>(&file[old ? 24 : 28]);
   const Size size = claimed_size("BMP", width, std::abs(height), limits);
   require_bytes(file, load<uint32_t>(&file[10]), "BMP");
+  const bool run_lengths = !old && depth <= 8 && file.size() > 30 && file[30] != 0;
+  if (!run_lengths) require_room("BMP", size, file.size(), size.area() * depth / 8);
   // Without bit masks, the fourth byte of a pixel is filler.
   const bool alpha = !old && depth == 32 && file.size() >= 70 && load<uint32_t>(&file[14]) >= 56 &&
                      load<uint32_t>(&file[30]) == 3 && load<uint32_t>(&file[66]) != 0;
@@ -54,6 +56,8 @@ ImageHeader read_webp_header(Bytes file, const Limits& limits) {
   ImageHeader header{.format = "WebP",
                      .size = claimed_size("WebP", width, height, limits),
                      .channels = alpha ? 4 : 3};
+  // A lossy block of 16 by 16 takes more than a bit.
+  if (kind == "VP8 ") require_room("WebP", header.size, file.size(), header.size.area() / 256 / 8);
   for (size_t at = 12; at + 8 <= file.size();) {
     const size_t length = load<uint32_t>(&file[at + 4]);
     if (length > file.size() - at - 8) break;
@@ -76,12 +80,18 @@ ImageHeader read_pnm_header(Bytes file, const Limits& limits) {
     for (; at < file.size() && std::isdigit(file[at]) != 0; ++at) {
       value = std::min<int64_t>(10 * value + (file[at] - '0'), INT32_MAX);
     }
+    // OpenCV swallows this byte whatever it is, and could then read a size that passed no limit.
+    if (at < file.size() && std::isspace(file[at]) == 0) {
+      throw decode_error("the PNM's header is damaged");
+    }
     return value;
   };
   const int kind = (file[1] - '1') % 3;  // Black and white, grey, or colour.
   const int64_t width = number(), height = number(), brightest = kind == 0 ? 1 : number();
+  const Size size = claimed_size("PNM", width, height, limits);
+  require_room("PNM", size, file.size(), kind == 0 ? size.area() / 8 : size.area());
   return {.format = "PNM",
-          .size = claimed_size("PNM", width, height, limits),
+          .size = size,
           .channels = kind == 2 ? 3 : 1,
           .bits = brightest > 255 ? 16 : 8};
 }

@@ -92,6 +92,9 @@ ImageHeader read_png_header(Bytes file, const Limits& limits) {
       .size = claimed_size("PNG", load_be32(&file[16]), load_be32(&file[20]), limits),
       .channels = (type & PNG_COLOR_MASK_ALPHA) != 0 ? 4 : (colour ? 3 : 1),
       .bits = std::max<int>(file[24], 8)};
+  const int samples = type == PNG_COLOR_TYPE_PALETTE ? 1 : (colour ? 3 : 1) + (type >> 2 & 1);
+  require_room("PNG", header.size, file.size(),
+               header.size.area() * samples * file[24] / 8 / kBestDeflateRatio);
   for (size_t at = 8; at + 12 <= file.size();) {
     const size_t length = load_be32(&file[at]);
     if (length > file.size() - at - 12) break;

@@ -11,6 +11,23 @@
 namespace safeio {
 namespace {
 
+/// How many bytes a stored one can stand for, or 0 if a blank image takes next to nothing.
+uint64_t best_ratio(uint16_t compression) {
+  switch (compression) {
+    case COMPRESSION_NONE:
+      return 1;
+    case COMPRESSION_PACKBITS:
+      return 64;
+    case COMPRESSION_LZW:
+      return 4096;
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+      return kBestDeflateRatio;
+    default:
+      return 0;
+  }
+}
+
 /// A TIFF in memory, whose complaints are kept and not printed.
 class Tiff {
  public:
@@ -53,25 +70,36 @@ class Tiff {
     if (done == 0 || complaint_[0] != '\0') throw failure();
   }
 
-  /// libtiff stops inflating when a strip is full, and so never sees that its checksum is wrong.
-  void verify_checksums(const Limits& limits, Scratch& scratch) const {
-    const auto compression = tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    if (compression != COMPRESSION_ADOBE_DEFLATE && compression != COMPRESSION_DEFLATE) return;
-    TIFF* tiff = tiff_.get();
-    const bool tiled = TIFFIsTiled(tiff) != 0;
-    const uint64_t room = tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
-    if (room > limits.chunk_bytes) {
-      throw_past_limit(cat("a TIFF strip has ", with_commas(room), " bytes"), "chunk_bytes",
-                       limits.chunk_bytes);
+  /// Refuses strips past the limit, and strips with too few bytes for `size`.
+  void check_strips(Size size, const Limits& limits) const {
+    if (strip_bytes() > limits.chunk_bytes) {
+      throw_past_limit(cat("a TIFF strip has ", with_commas(strip_bytes()), " bytes"),
+                       "chunk_bytes", limits.chunk_bytes);
     }
+    const uint64_t ratio = best_ratio(compression());
+    if (ratio == 0) return;
+    uint64_t stored = 0;
+    for (uint32_t strip = 0; strip < strip_count(); ++strip) {
+      stored += std::min<uint64_t>(TIFFGetStrileByteCount(tiff_.get(), strip), from(strip).size());
+    }
+    const auto at_least = [&](int side, uint32_t name) {
+      return std::max(side, static_cast<int>(std::min<uint32_t>(tag(name, 0U), INT32_MAX)));
+    };
+    size = {at_least(size.width, TIFFTAG_TILEWIDTH), at_least(size.height, TIFFTAG_TILELENGTH)};
+    // The last strip may be short, but not by more than half of all.
+    require_room("TIFF", size, stored, strip_bytes() * strip_count() / 2 / ratio);
+  }
+
+  /// libtiff stops inflating when a strip is full, and so never sees that its checksum is wrong.
+  void verify_checksums(Scratch& scratch) const {
+    if (compression() != COMPRESSION_ADOBE_DEFLATE && compression() != COMPRESSION_DEFLATE) return;
+    const uint64_t room = strip_bytes();
     const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
         inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
     if (!inflater) throw std::bad_alloc();
     if (tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB) return;
-    const uint32_t count = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-    for (uint32_t strip = 0; strip < count; ++strip) {
-      const Bytes rest =
-          file_.subspan(std::min<uint64_t>(TIFFGetStrileOffset(tiff, strip), file_.size()));
+    for (uint32_t strip = 0; strip < strip_count(); ++strip) {
+      const Bytes rest = from(strip);
       size_t size = 0;
       if (libdeflate_zlib_decompress(inflater.get(), rest.data(), rest.size(),
                                      scratch.reserve(room), room, &size) != LIBDEFLATE_SUCCESS) {
@@ -81,6 +109,24 @@ class Tiff {
   }
 
  private:
+  [[nodiscard]] uint16_t compression() const {
+    return tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+  }
+
+  // Tiles count as strips.
+  [[nodiscard]] bool tiled() const { return TIFFIsTiled(tiff_.get()) != 0; }
+  [[nodiscard]] uint32_t strip_count() const {
+    return tiled() ? TIFFNumberOfTiles(tiff_.get()) : TIFFNumberOfStrips(tiff_.get());
+  }
+  [[nodiscard]] uint64_t strip_bytes() const {
+    return tiled() ? TIFFTileSize64(tiff_.get()) : TIFFStripSize64(tiff_.get());
+  }
+
+  /// The file from the start of a strip on.
+  [[nodiscard]] Bytes from(uint32_t strip) const {
+    return file_.subspan(std::min<uint64_t>(TIFFGetStrileOffset(tiff_.get(), strip), file_.size()));
+  }
+
   [[nodiscard]] Error failure() const {
     return decode_error(cat("the TIFF is damaged or unsupported: ", complaint_.data()));
   }
@@ -95,8 +141,8 @@ class Tiff {
   /// The JPEG, PackBits and fax decoders only warn of data that is missing or left over.
   static int on_warning(TIFF* tiff, void* self, const char* module, const char* format,
                         va_list arguments) {
-    const std::string_view from = module != nullptr ? module : "";
-    const bool damage = from == "JPEGLib" || from == "PackBitsDecode" || from.starts_with("Fax");
+    const std::string_view codec = module != nullptr ? module : "";
+    const bool damage = codec == "JPEGLib" || codec == "PackBitsDecode" || codec.starts_with("Fax");
     if (damage && static_cast<Tiff*>(self)->decoding_)
       on_error(tiff, self, module, format, arguments);
     return 1;
@@ -141,9 +187,11 @@ ImageHeader read_tiff_header(Bytes file, const Limits& limits) {
   }
   const bool grey = photometric <= PHOTOMETRIC_MINISBLACK;
   const bool alpha = samples > (grey ? 1 : 3) && photometric != PHOTOMETRIC_SEPARATED;
+  const Size size = claimed_size("TIFF", tiff.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
+                                 tiff.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0), limits);
+  tiff.check_strips(size, limits);
   return {.format = "TIFF",
-          .size = claimed_size("TIFF", tiff.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
-                               tiff.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0), limits),
+          .size = size,
           .channels = alpha ? 4 : (grey ? 1 : 3),
           .bits = std::max(bits, 8),
           .orientation = orientation >= 1 && orientation <= 8 ? orientation : 1};
@@ -151,7 +199,7 @@ ImageHeader read_tiff_header(Bytes file, const Limits& limits) {
 
 void decode_tiff(Bytes file, const Limits& limits, const View& out, Scratch& scratch) {
   Tiff tiff(file, limits);
-  tiff.verify_checksums(limits, scratch);
+  tiff.verify_checksums(scratch);
   const View rgba = make_image(scratch, out.size(), 4);
   tiff.decode(rgba);
   convert_channels(rgba, out);

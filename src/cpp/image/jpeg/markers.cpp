@@ -112,6 +112,7 @@ Frame read_frame(Bytes file, const Limits& limits) {
       continue;
     }
     const size_t length = std::max(load_be16(&file[at + 2]), 2U);
+    frame.plain &= length == load_be16(&file[at + 2]);
     if (at + 2 + length > file.size()) break;
     const Bytes body = file.subspan(at + 4, length - 2);
     const std::string_view text = as_text(body);
@@ -133,6 +134,9 @@ Frame read_frame(Bytes file, const Limits& limits) {
                marker != kArithmeticTables) {
       read_size(body, limits, frame);
       frame.plain &= marker <= kExtended;
+      // With Huffman codes a block takes a bit or more, and there is one for every 128 pixels.
+      const Size size = frame.header.size;
+      if (marker < kReserved) require_room("JPEG", size, file.size(), size.area() / 128 / 8);
     } else if (marker == kQuantisers) {
       frame.plain &= read_quantisers(body, frame);
     } else if (marker == kRestartInterval && body.size() == 2) {
