@@ -10,6 +10,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 option(SAFEIO_PYTHON "Build the Python extension" ON)
+option(SAFEIO_NATIVE_TESTS "Build the sanitizers' driver and the fuzz targets" OFF)
 
 include(cmake/Dependencies.cmake)
 
@@ -23,6 +24,10 @@ target_link_libraries(safeio_core PUBLIC safeio_dependencies)
 target_compile_options(safeio_core PUBLIC -Wall -Wextra -Wno-missing-field-initializers
                                           -ffp-contract=off
                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>) # GCC 12 misfires.
+
+if(SAFEIO_NATIVE_TESTS)
+  add_subdirectory(tests/native)
+endif()
 
 if(SAFEIO_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -5,7 +5,7 @@ MXNET_VENV ?= .venv-mxnet
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: build demo test lint format bench sanitize fuzz soak wheel clean
+.PHONY: build demo test lint format bench sanitize fuzz soak clang wheel clean
 
 demo: build
 	$(BIN)/safeio demo
@@ -30,6 +30,23 @@ bench: build $(VENV)/test.done
 	scripts/system_packages.sh pkg-config libturbojpeg0-dev
 	benchmarks/peers.sh
 	$(BIN)/python -m benchmarks.images $(DATA) $(ARGS)
+
+# make sanitize FORM=long
+sanitize: clang build $(VENV)/test.done
+	scripts/sanitize.sh $(FORM)
+
+# make fuzz TARGETS="images ctf" FUZZ_SECONDS=60
+fuzz: clang build $(VENV)/test.done
+	scripts/fuzz.sh $(TARGETS)
+
+soak: build $(VENV)/test.done
+	PYTHONPATH=tests $(BIN)/python scripts/soak.py $(ARGS)
+
+# The runtimes' package is named after clang's version; Ubuntu 22.04 has them in clang's own.
+clang:
+	scripts/system_packages.sh clang llvm procps
+	ls "$$(clang -print-runtime-dir)"/libclang_rt.asan* >/dev/null 2>&1 || \
+	  scripts/system_packages.sh "libclang-rt-$$(clang -dumpversion | cut -d. -f1)-dev"
 
 wheel:
 	packaging/wheel.sh

@@ -171,7 +171,8 @@ void refuse_repeated_ids(const ImageList& list) {
   if (repeat == ids.end()) return;
   const auto [id, first_line] = *repeat;
   const int64_t lineno = std::next(repeat)->second;
-  const size_t distinct = ids.size() - std::ranges::unique(ids, {}, id_of).size();
+  const auto same_id = [](const auto& one, const auto& other) { return one.first == other.first; };
+  const auto distinct = std::unique(ids.begin(), ids.end(), same_id) - ids.begin();
   throw Error(ErrorKind::Format,
               cat("the id ", id, " is already on line ", first_line, ": the list has ",
                   with_commas(ids.size()), " images but ", with_commas(distinct), " different ids"),

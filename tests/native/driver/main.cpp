@@ -1,0 +1,123 @@
+// Drives the engine over every source and kind of step, for the sanitizers to watch.
+// Usage: driver FOLDER ROUNDS, where make_inputs.py has filled FOLDER.
+
+#include <iostream>
+
+#include "driver/recipes.h"
+#include "driver/schedules.h"
+#include "image/codecs/quiet_opencv.h"
+#include "image/kernels/instructions.h"
+#include "image/steps/geometry.h"
+#include "sources/ctf/ctf_source.h"
+#include "sources/folder/folder_source.h"
+#include "sources/folder/list_file.h"
+#include "sources/hdf5/hdf5_source.h"
+#include "sources/kaldi/kaldi_source.h"
+#include "sources/recordio/record_source.h"
+#include "sources/relabelled_source.h"
+#include "support.h"
+
+namespace safeio::testing {
+namespace {
+
+/// A source, and how many of its samples make_inputs.py damaged.
+struct Case {
+  std::string name;
+  std::shared_ptr<const Source> source;
+  size_t damaged = 0;
+  bool images = false;
+};
+
+std::shared_ptr<const Source> records(const std::vector<recordio::RecordFile>& files,
+                                      const LabelOptions& labels = {}) {
+  return std::make_shared<recordio::RecordSource>(files, labels, Limits{});
+}
+
+std::shared_ptr<const Source> dataset(const std::string& name, std::vector<size_t> axes,
+                                      DType dtype, uint64_t chunk_memory) {
+  const std::vector<std::string> paths(2, "arrays.h5");
+  const std::vector<hdf5::FieldSpec> fields{{"data", name, paths, std::move(axes), dtype},
+                                            {"label", "label", paths, {0}, kInt64}};
+  return std::make_shared<hdf5::HDF5Source>(fields, chunk_memory, Limits{});
+}
+
+std::vector<Case> open_cases() {
+  const Limits limits;
+  const auto list = std::make_shared<folder::ImageList>(folder::read_list("photos.lst", limits));
+  const std::vector<recordio::RecordFile> many(150, {"one.rec"});  // More than stay open.
+  const LabelTable table{"labels.lst", 1, {0, 1, 2, 4, 5, 6, 7}, {7, 6, 5, 4, 3, 2, 1}};
+  const auto text = [&](bool csr) {
+    const ctf::Options options{.streams = {{"x", "x", 3}, {"y", "y", 5, true}}, .csr = csr};
+    return std::make_shared<ctf::CtfSource>("table.ctf", options, limits);
+  };
+  const auto table_of = [&](const char* path, bool scp) {
+    return std::make_shared<kaldi::KaldiSource>(path, kaldi::Options{scp, ".", true}, limits);
+  };
+  return {
+      {"records", records({{"photos.rec", "photos.idx"}}), 3, true},
+      {"records with lost bytes", records({{"holed.rec"}}), 4, true},
+      {"many record files", records(many)},
+      {"relabelled records",
+       relabelled_source(records({{"eight.rec"}}, {.width = Field::kVarying}), table), 1, true},
+      {"image files", std::make_shared<folder::FolderSource>(list, ".", LabelOptions{}, limits), 4,
+       true},
+      {"HDF5 contiguous", dataset("plain", {0, 1, 2, 3}, kUInt8, 1 << 20), 0, true},
+      {"HDF5 gzip, evicted", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000), 8, true},
+      {"HDF5 LZF", dataset("lzf", {0, 2, 1}, kFloat32, 1 << 20)},
+      {"HDF5 through the library", dataset("scaled", {0, 1}, kInt32, 200)},
+      {"HDF5 encoded images", dataset("encoded", {0}, kUInt8, 1 << 20), 6, true},
+      {"CTF", text(false), 1},
+      {"CTF as CSR", text(true), 1},
+      {"Kaldi examples", table_of("egs.ark", false), 1},
+      {"Kaldi scp", table_of("feats.scp", true), 1},
+  };
+}
+
+/// Returns how many samples were loaded plainly.
+size_t run_round(const std::vector<Case>& cases, uint64_t round) {
+  size_t samples = 0;
+  uint64_t number = round * kKindsOfStep;
+  for (const Case& one : cases) {
+    Job job{one.source, {}, 3 + round % 5};
+    if (one.images) {
+      job.recipe = {.steps = {steps::random_resized_crop({12, 10}, {0.1, 1}, {0.5, 2}, {})},
+                    .seek_bytes = 1 << 20,
+                    .cache_bytes = 30'000 * (round % 2)};
+    }
+    const Epoch epoch = load_in_every_way(job, round);
+    if (epoch.bad != one.damaged) fail(__FILE__, __LINE__, cat(one.name, ": ", epoch.bad).c_str());
+    samples += epoch.good;
+  }
+  for (int kind = 0; kind < kKindsOfStep; ++kind, ++number) {
+    const Job job{cases[0].source, random_recipe(number), 1 + number % 6};
+    const Epoch best = kind % 5 == 0 ? load_in_every_way(job, number) : load_plainly(job, number);
+    samples += best.good;
+    // libjpeg shrinks in another way than our decoder, which the baseline set does not run.
+    for (const std::string& set : instruction_sets()) {
+      if (job.recipe->reduced_decode || set == instruction_sets().front()) continue;
+      use_instruction_set(set);
+      REQUIRE(load_plainly(job, number).batches == best.batches);
+      use_instruction_set("");
+    }
+  }
+  return samples;
+}
+
+}  // namespace
+}  // namespace safeio::testing
+
+int main(int argc, char** argv) try {
+  REQUIRE(argc == 3);
+  std::filesystem::current_path(argv[1]);
+  safeio::prepare_opencv();
+  const auto cases = safeio::testing::open_cases();
+  size_t samples = 0;
+  for (uint64_t round = 0; round < std::stoul(argv[2]); ++round) {
+    samples += safeio::testing::run_round(cases, round);
+  }
+  std::cout << cases.size() << " sources, " << samples << " samples; instruction sets:";
+  for (const std::string& set : safeio::instruction_sets()) std::cout << ' ' << set;
+  std::cout << '\n';
+} catch (const std::exception& failure) {
+  safeio::testing::fail(__FILE__, __LINE__, failure.what());
+}

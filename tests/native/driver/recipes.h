@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/image_stage.h"
+
+namespace safeio::testing {
+
+/// Recipes with consecutive numbers go through every kind of step in this many.
+inline constexpr int kKindsOfStep = 15;
+
+/// Random steps that end in a fixed size, with a random output format.
+ImageRecipe random_recipe(uint64_t number);
+
+}  // namespace safeio::testing

@@ -1,0 +1,137 @@
+"""The inputs from which each fuzz target starts."""
+
+import io
+import zlib
+
+import cv2
+import h5py
+import numpy as np
+from PIL import Image
+
+from support import MAGIC, encode, frame, image_record, picture
+from table_support import KALDI, Writer
+
+SEPARATOR = b"<next file>"
+SAMPLINGS = (0x221111, 0x211111, 0x111111, 0x121111, 0x411111)
+
+
+def saved(image, mode, kind, **options):
+    file = io.BytesIO()
+    Image.fromarray(image).convert(mode).save(file, kind, **options)
+    return file.getvalue()
+
+
+def jpeg_seeking():
+    # Rows of more than 32 MCUs have entry points inside them.
+    sizes = [(17, 9), (40, 35), (5, 50), (600, 18), (290, 10), (16, 16), (1, 1)]
+    for seed in range(42):
+        yield encode(
+            picture(*sizes[seed % 7], seed, 1 if seed % 11 == 0 else 3, noise=seed % 4 * 4),
+            ".jpg",
+            *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, SAMPLINGS[seed % 3]),
+            *(cv2.IMWRITE_JPEG_QUALITY, (20, 50, 75, 90, 40)[seed % 5]),
+            *(cv2.IMWRITE_JPEG_RST_INTERVAL, (0, 0, 1, 5)[seed % 4]),
+            *(cv2.IMWRITE_JPEG_OPTIMIZE, int(seed % 6 != 0)),
+        )
+
+
+def images():
+    image = picture(35, 21)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for sampling in SAMPLINGS:
+        for option in (cv2.IMWRITE_JPEG_PROGRESSIVE, cv2.IMWRITE_JPEG_OPTIMIZE):
+            yield encode(image, ".jpg", cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling, option, 1)
+    for mode in ("L", "RGB", "CMYK"):
+        yield saved(image, mode, "JPEG", exif=exif, optimize=True)
+    image = picture(13, 7, noise=0)
+    for mode in ("1", "L", "LA", "P", "RGB", "RGBA"):
+        yield saved(image, mode, "PNG", exif=exif)
+        for compression in ("raw", "tiff_lzw", "packbits", "tiff_adobe_deflate"):
+            yield saved(image, mode, "TIFF", compression=compression)
+    for mode, compression in (("1", "group4"), ("RGB", "jpeg"), ("CMYK", "raw"), ("YCbCr", "raw")):
+        yield saved(image, mode, "TIFF", compression=compression, exif=exif)
+    for mode in ("1", "L", "P", "RGB", "RGBA"):
+        yield saved(image, mode, "BMP")
+    for mode in ("RGB", "RGBA"):
+        yield from (saved(image, mode, "WEBP", lossless=x, exif=exif) for x in (False, True))
+    for extension in (".png", ".tiff", ".ppm"):
+        yield encode(image.astype(np.uint16) * 257, extension)
+    for extension, pixels in ((".ppm", image), (".pgm", image[..., 0]), (".pbm", image[..., 0])):
+        yield from (encode(pixels, extension, cv2.IMWRITE_PXM_BINARY, x) for x in (0, 1))
+
+
+def saved_texts(text):
+    yield text.encode()
+    yield text.replace("\n", "\r\n").encode("utf-8-sig")
+    yield text.replace("\n", "\r\n").encode("utf-16")
+    yield ("id\tlabel\tpath\n# note\n" + text.replace("\t", "  ").replace("/", "\\")).encode()
+
+
+def recordio():
+    plain = [image_record(b"image" * i, i, i) for i in range(4)]
+    split = [image_record(MAGIC + b"abcd" + MAGIC + b"x", [1, 2.5, 3], i) for i in range(3)]
+    faces = [image_record(b"", [3, 4], 0), *plain[1:3], image_record(b"", [1, 3], 3)]
+    for payloads in (plain, split, faces, plain[:2] + split[:1]):
+        framed = [frame(payload) for payload in payloads]
+        offsets = np.cumsum([0, *map(len, framed)])[:-1]
+        yield b"".join(framed)
+        for index in saved_texts("".join(f"{key}\t{at}\n" for key, at in enumerate(offsets))):
+            yield index + SEPARATOR + b"".join(framed)
+
+
+def lists():
+    yield from saved_texts('4\t3.000000\ta/x.jpg\n2\t0\t"b/my café.jpg"\n9\t12\tme@2x.jpg\n')
+    yield from saved_texts("1\t0.5\t-2e3\ta.jpg\n2\t1\t7\tb.png\n")
+    yield from saved_texts("a/x.jpg\t3\nb/y.jpg\t0\n.../z.zip@/c.jpg\t12\n")
+    yield from saved_texts("first\ta/x.jpg\t3\nsecond\tb/y.jpg\t0\n")
+
+
+def lzf():
+    values = picture(24, 12, noise=0).ravel() // 32
+    yield zlib.compress(values.tobytes())
+    for dtype in ("u1", "i2", "f8"):
+        for options in ({}, {"shuffle": True}, {"fletcher32": True}):
+            with h5py.File(io.BytesIO(), "w") as file:
+                data = file.create_dataset(
+                    "x", data=values.astype(dtype), chunks=(200,), compression="lzf", **options
+                )
+                yield data.id.read_direct_chunk((0,))[1]
+
+
+def ctf():
+    yield from saved_texts("|features 1 2.5 -3e-2 |labels 0:1\n|labels 4:1 2:.5\t|features 0 0 0\n")
+    yield from saved_texts(
+        "7 |features 1 2 3 |labels 1:1 |# a |# note\n7 |features 4 5 6 |other x\n\n"
+        "9\t|features 1e30 +2 nan |labels\n|features 0.123456789012345678901 1e-50 inf\n"
+    )
+
+
+def kaldi():
+    for path in sorted(KALDI.glob("*.ark")):
+        yield path.read_bytes()[:4000]
+    matrix = np.arange(6, dtype="f4").reshape(3, 2)
+    for writer in (Writer(binary=True), Writer(binary=False)):
+        parts = {"input": (-200, matrix), "ivector": (0, matrix[:1])}
+        arrays = (matrix, matrix.astype("f8"), matrix[0], np.int32([100, -25]))
+        for value in (
+            *map(writer.array, arrays),
+            writer.sparse(matrix),
+            writer.example(**parts, output=(0, np.eye(3, dtype="f4"))),
+            writer.chain_example(False, **parts),
+            writer.chain_example(True, **parts),
+        ):
+            ark = b"".join(key + b"\0B" * writer.binary + value for key in (b"a ", b"b "))
+            yield ark
+            yield b"a a.ark:2\nb a.ark:2[0:1,1:1]\nc a.ark\nd cat a |\n" + SEPARATOR + ark
+
+
+def write_seeds(folder):
+    """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
+    random = np.random.default_rng(0)
+    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi):
+        seeds = folder / target.__name__
+        seeds.mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(target()):
+            (seeds / f"{number}-plain").write_bytes(content + bytes(8))
+            (seeds / f"{number}-varied").write_bytes(content + random.bytes(8))
