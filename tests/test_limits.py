@@ -188,7 +188,7 @@ def add_false_claims(cases):
     }.items():
         cases.add(f"small Kaldi {name}", "load(KaldiSource(path))", b"a \0B" + value + bytes(9))
     for compression in ("gzip", "lzf"):
-        shape = (2**20 - 1, 2**10)
+        shape = (2**10 - 1, 2**20)
         name = f"small {compression} chunk"
         cases.add_hdf5(name, "x", shape, "u1", chunks=shape, compression=compression)
 

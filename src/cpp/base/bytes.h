@@ -38,16 +38,31 @@ class Scratch {
   template <class T = uint8_t>
   T* reserve(size_t count) {
     const size_t bytes = count * sizeof(T) + kSlack;
-    if (bytes > capacity_) {
+    if (bytes > capacity_ || kExact) {
+      const size_t capacity = kExact ? bytes : bytes + bytes / 8;
       memory_.reset();
       capacity_ = 0;
-      memory_ = std::make_unique_for_overwrite<uint8_t[]>(bytes + bytes / 8);
-      capacity_ = bytes + bytes / 8;
+      memory_ = std::make_unique_for_overwrite<uint8_t[]>(capacity);
+      capacity_ = capacity;
+      if constexpr (kExact) std::memset(memory_.get(), junk(), capacity);
     }
     return reinterpret_cast<T*>(memory_.get());
   }
 
  private:
+  /// Spare room and reuse would hide overruns and stale pointers from AddressSanitizer.
+#ifdef SAFEIO_EXACT_SCRATCH
+  static constexpr bool kExact = true;
+#else
+  static constexpr bool kExact = false;
+#endif
+
+  /// Differs from call to call, so that a byte that is never written makes two results differ.
+  static int junk() {
+    static thread_local uint8_t last = 0;
+    return last += 37;
+  }
+
   std::unique_ptr<uint8_t[]> memory_;
   size_t capacity_ = 0;
 };
