@@ -4,6 +4,7 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "base/fork_safe_mutex.h"
 #include "image/as_mat.h"
 #include "image/codecs/codec.h"
 #include "image/codecs/quiet_opencv.h"
@@ -15,6 +16,17 @@ void require_bytes(Bytes file, uint64_t count, std::string_view format) {
   if (file.size() >= count) return;
   throw decode_error(cat("the ", format, " ends after ", with_commas(file.size()), " of at least ",
                          with_commas(count), " bytes"));
+}
+
+ForkSafeMutex* const starting = new ForkSafeMutex;  // Never destroyed: threads may outlive main.
+
+/// OpenCV sets its codecs up on first use, which is slow where they include GDAL. A child that was
+/// forked meanwhile would wait for ever for the thread that was doing so.
+void start_opencv_codecs() {
+  static bool started = false;
+  const std::lock_guard lock(*starting);
+  if (!started) CHECK_CV_NO_ASSERT(cv::haveImageWriter(".bmp"));
+  started = true;
 }
 
 }  // namespace
@@ -104,6 +116,7 @@ void decode_with_opencv(Bytes file, const ImageHeader& header, const View& out) 
   cv::Mat decoded;
   {
     const MuteOpenCV mute;
+    start_opencv_codecs();
     CHECK_CV_NO_ASSERT(
         decoded = cv::imdecode(cv::_InputArray(file.data(), static_cast<int>(file.size())), flags));
   }
