@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 
 address=asan address_rounds=2 thread_rounds=2
 [[ ${1:-} != long ]] || address=fuzz address_rounds=100 thread_rounds=20
-export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+export UBSAN_OPTIONS=print_stacktrace=1
+export TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/tests/native/tsan.supp'"
 # Older sanitizers cannot start under the address randomization of newer kernels.
 run() { if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi; }
 
