@@ -126,7 +126,7 @@ def soak(path, samples, records):
         listed = sorted(error.record for error in loader.errors)
         require(listed == np.flatnonzero(bad).tolist(), "loader.errors is not the bad records")
         require(log.lines == bad.sum(), "a bad record was not logged exactly once")
-    # The first epoch fills the pools and the seek index.
+    # The pools and the seek index fill mostly in the first epoch.
     growth = np.subtract(readings[-1], readings[0])
     require(growth[0] < MEMORY_SLACK, f"memory grew by {growth[0]:,} bytes")
     require((growth[1:] <= 0).all(), "threads or descriptors grew")
