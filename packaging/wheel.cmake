@@ -21,3 +21,7 @@ foreach(name webp sharpyuv zstd deflate jpeg z)
   find_library(bundled_${name} lib${name}.a REQUIRED)
   string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${bundled_${name}}\"")
 endforeach()
+
+# HDF5 converts half floats with routines that manylinux's libgcc_s lacks. The archive has them,
+# and no unwinder.
+string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -lgcc")
