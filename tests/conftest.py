@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from safeio import _core
@@ -9,3 +11,10 @@ def instruction_set(request):
     _core.use_instruction_set(request.param)
     yield request.param
     _core.use_instruction_set("")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """A loader's default seed is torch's, which is random: make it 0, as it is without torch."""
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.manual_seed(0)

@@ -15,7 +15,8 @@ PROGRAM = """
     import datetime, json, os, sys, warnings
     import torch, torch.distributed as dist
     import safeio
-    from batch_support import make_loader, own_positions
+    from batch_support import make_loader
+    from engine_support import own_positions
 
     def refusal(action):
         try:
