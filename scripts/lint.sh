@@ -14,4 +14,4 @@ cmake -S . -B build/tidy -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DSAFEIO_NA
   -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" >/dev/null
 # One vector target is enough: all are built from the same lines.
 git ls-files '*.cpp' | xargs -P "$(nproc)" -n 4 clang-tidy -p build/tidy --quiet \
-  --extra-arg=-DHWY_COMPILE_ONLY_STATIC --extra-arg=-march=native 2> >(grep -v ' generated\.$' >&2)
+  --extra-arg=-DHWY_COMPILE_ONLY_STATIC --extra-arg=-march=native 2> >(grep -v ' generated\.$\|Processing file' >&2)

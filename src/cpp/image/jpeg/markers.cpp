@@ -141,8 +141,7 @@ Frame read_frame(Bytes file, const Limits& limits) {
       frame.plain &= read_quantisers(body, frame);
     } else if (marker == kRestartInterval && body.size() == 2) {
       frame.restart_interval = static_cast<int>(load_be16(body.data()));
-    } else if (marker == kJfif && body.size() >= 14 &&
-               text.starts_with(std::string_view("JFIF", 5))) {
+    } else if (marker == kJfif && body.size() >= 14 && text.starts_with("JFIF") && body[4] == 0) {
       jfif = true;
     } else if (marker == kAdobe && body.size() >= 12 && text.starts_with("Adobe")) {
       adobe_transform = body[11];

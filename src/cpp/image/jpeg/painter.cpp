@@ -19,7 +19,8 @@ void read_quantiser(Bytes stored, std::array<int16_t, 64>& quantiser) {
 
 template <class T>
 T* align_to_line(T* pointer) {
-  return pointer + (-reinterpret_cast<uintptr_t>(pointer) % 64) / sizeof(T);
+  auto* bytes = reinterpret_cast<uint8_t*>(pointer);
+  return reinterpret_cast<T*>(bytes + -reinterpret_cast<uintptr_t>(bytes) % 64);
 }
 
 }  // namespace

@@ -17,6 +17,11 @@ std::pair<int, float> linear_place(const Axis& axis, int index) {
 /// Rounds halves to even, for values from 0 to 2^22, without a library call.
 int16_t round_weight(float value) { return static_cast<int16_t>((value + 0x1p23F) - 0x1p23F); }
 
+/// As Pillow rounds, which is what places its taps.
+int round_half_up(double value) {
+  return static_cast<int>(value + 0.5);  // NOLINT(bugprone-incorrect-roundings)
+}
+
 /// The antialiasing filters, with Pillow's geometry, which torchvision shares.
 class Window {
  public:
@@ -27,10 +32,10 @@ class Window {
         support_((axis.kernel == Kernel::Cubic ? 2 : 1) * std::max(scale_, 1.0)) {}
 
   [[nodiscard]] int begin(int index) const {
-    return std::clamp(static_cast<int>(centre(index) - support_ + 0.5), 0, axis_.source_length - 1);
+    return std::clamp(round_half_up(centre(index) - support_), 0, axis_.source_length - 1);
   }
   [[nodiscard]] int end(int index) const {
-    return std::min(static_cast<int>(centre(index) + support_ + 0.5), axis_.source_length);
+    return std::min(round_half_up(centre(index) + support_), axis_.source_length);
   }
 
   /// Writes the weights from `begin(index)` on, which add up to 1, and returns the largest.

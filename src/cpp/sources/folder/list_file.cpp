@@ -29,9 +29,9 @@ std::optional<T> parse(Text text) {
   text = unquote(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   T value{};
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
 }
 
 /// Also takes "3.000000".
