@@ -1,7 +1,8 @@
 """A Loader's peak memory beyond its prefetched batches, for N records and for ten times as many.
 
 Each figure is the peak resident size of a whole new process, Python and NumPy included, over two
-epochs of the train recipe. The batch that the consumer holds counts as beyond.
+epochs of the train recipe. A `for` loop holds one batch beyond the prefetched ones, and two while
+it changes over, so the last column leaves those out too.
 """
 
 from __future__ import annotations
@@ -42,6 +43,7 @@ def _measure(data: DataSet, copies: int, threads: int, prefetch: int) -> dict[st
         "peak": peak,
         "prefetched": prefetched,
         "beyond": peak - prefetched,
+        "overhead": peak - prefetched - 2 * prefetched // prefetch,
     }
 
 
@@ -65,10 +67,16 @@ def main() -> None:
 
     print(f"{machine()}\n{arguments.threads} threads, batches of {_TRAIN.batch}.\n")
     print_table(
-        ["Records", "Peak MB", f"{arguments.prefetch} prefetched batches, MB", "Beyond them, MB"],
+        [
+            "Records",
+            "Peak MB",
+            f"{arguments.prefetch} prefetched batches, MB",
+            "Beyond them, MB",
+            "Less the loop's two, MB",
+        ],
         (
             [f"{run['records']:,}"]
-            + [f"{run[name] / 1e6:,.1f}" for name in ("peak", "prefetched", "beyond")]
+            + [f"{run[name] / 1e6:,.1f}" for name in ("peak", "prefetched", "beyond", "overhead")]
             for run in runs
         ),
         left=0,
