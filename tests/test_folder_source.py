@@ -102,7 +102,12 @@ def test_bad_files_are_skipped_and_named(tmp_path):
     (tmp_path / "a/4.jpg").write_bytes(JPEG + bytes(5000))
     loader = safeio.Loader(source, batch_size=7, on_error="skip")
     assert next(iter(loader)).index.tolist() == [0, 3, 5]
-    kinds = [safeio.MissingFileError, safeio.DecodeError, safeio.LimitError, safeio.FormatError]
+    kinds = [
+        safeio.MissingFileError,
+        safeio.DecodeError,
+        safeio.LimitError,
+        safeio.MissingFileError,
+    ]
     assert [(type(e), e.record, e.path) for e in loader.errors] == [
         (kind, i, str(tmp_path / f"a/{i}.jpg")) for kind, i in zip(kinds, [1, 2, 4, 6], strict=True)
     ]

@@ -1,7 +1,6 @@
 #include "sources/folder/folder_source.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "io/file.h"
 #include "sources/sample_reader.h"
@@ -33,22 +32,14 @@ class FolderSource::FileReader final : public Reader {
 
  private:
   Bytes read_file(std::string path) {
-    try {
-      const File file(std::move(path));
-      if (file.size() > source_.limits().record_bytes) {
-        throw_past_limit(cat("the file has ", with_commas(file.size()), " bytes"), "record_bytes",
-                         source_.limits().record_bytes);
-      }
-      uint8_t* bytes = scratch_.reserve(file.size());
-      file.read(0, bytes, file.size());
-      return {bytes, file.size()};
-    } catch (Error& error) {
-      // These are faults of one name, not of the disk.
-      if (error.error_number == ENAMETOOLONG || error.error_number == ELOOP) {
-        throw Error(ErrorKind::Format, error.cause);
-      }
-      throw;
+    const File file(std::move(path));
+    if (file.size() > source_.limits().record_bytes) {
+      throw_past_limit(cat("the file has ", with_commas(file.size()), " bytes"), "record_bytes",
+                       source_.limits().record_bytes);
     }
+    uint8_t* bytes = scratch_.reserve(file.size());
+    file.read(0, bytes, file.size());
+    return {bytes, file.size()};
   }
 
   const FolderSource& source_;
