@@ -24,7 +24,8 @@ from safeio._arguments import Path, existing_path, one_of, whole_number
 from safeio._limits import Limits, native_limits
 from safeio._mxnet.arrays import to_caller, to_image, to_numpy
 from safeio._mxnet.decoding import decode
-from safeio.errors import ConfigError, DataError, LimitError, SchemaError, StorageError
+from safeio._storage import storage_error
+from safeio.errors import ConfigError, DataError, LimitError, SchemaError
 
 __all__ = [
     "center_crop",
@@ -67,8 +68,7 @@ def imread(
             size = os.fstat(file.fileno()).st_size
             content = file.read(min(size or most, most) + 1) if size <= most else None
     except OSError as error:
-        cause = f"cannot read the file: {error.strerror}"
-        raise StorageError(cause, path=path, errno=error.errno) from None
+        raise storage_error("read the file", path, error) from None
     if content is None or len(content) > most:
         hint = "pass limits=safeio.Limits(record_bytes=...) to allow it"
         raise LimitError(f"the file is past the limit of {most:,} bytes", path=path, hint=hint)

@@ -9,6 +9,7 @@ from safeio import _core
 from safeio._arguments import as_list, existing_path
 from safeio._limits import Limits, native_limits
 from safeio._missing import missing_file
+from safeio._storage import storage_error
 from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
 
 _EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
@@ -27,9 +28,7 @@ def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
         except (MissingFileError, StorageError):
             raise
         except OSError as error:
-            raise StorageError(
-                f"cannot read it: {error.strerror}", path=path, errno=error.errno
-            ) from None
+            raise storage_error("read it", path, error) from None
     if not files:
         raise ConfigError(f"{argument} is an empty list")
     return files

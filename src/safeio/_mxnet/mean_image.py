@@ -19,7 +19,8 @@ from safeio._loading.order import shard_order
 from safeio._mxnet.writer import Draft
 from safeio._recipe import Recipe
 from safeio._sources.base import Source
-from safeio.errors import FormatError, SchemaError, StorageError
+from safeio._storage import storage_error
+from safeio.errors import FormatError, SchemaError
 
 _LIST_MAGIC = 0x112
 _ARRAY_V1, _ARRAY_V2, _ARRAY_V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
@@ -34,8 +35,7 @@ def read(path: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
         with open(path, "rb") as file:
             content = file.read(size + 4096)
     except OSError as error:
-        cause = f"cannot read the mean image: {error.strerror}"
-        raise StorageError(cause, path=path, errno=error.errno) from None
+        raise storage_error("read the mean image", path, error) from None
     stream = io.BytesIO(content)
     stored_shape = _read_header(stream)
     if stored_shape is None:

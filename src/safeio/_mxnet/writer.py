@@ -14,6 +14,7 @@ from safeio import _core
 from safeio._arguments import existing_path
 from safeio._missing import missing_file
 from safeio._notices import warn
+from safeio._storage import storage_error
 from safeio.errors import ConfigError, StorageError
 
 _open_writers: weakref.WeakValueDictionary[str, RecordWriter] = weakref.WeakValueDictionary()
@@ -38,9 +39,7 @@ def _storage_errors(path: str) -> Iterator[None]:
     except StorageError:
         raise
     except OSError as error:
-        raise StorageError(
-            f"cannot write the file: {error.strerror}", path=path, errno=error.errno
-        ) from None
+        raise storage_error("write the file", path, error) from None
 
 
 class Draft:

@@ -11,7 +11,8 @@ from safeio._nnet3.config import make_component, parse_config
 from safeio._nnet3.descriptor import NAME
 from safeio._nnet3.network import Component, Network
 from safeio._sources.table_kind import first_bytes
-from safeio.errors import DataError, FormatError, LimitError, StorageError
+from safeio._storage import storage_error
+from safeio.errors import DataError, FormatError, LimitError
 
 _SAVED = re.compile(rb"(\0B|\xef\xbb\xbf)?\s*<(Nnet3|TransitionModel)>")
 _NODES = re.compile(rb"\s*<Nnet3>[ \t\r]*\n(.*?)\n[ \t\r]*\n\s*<NumComponents>", re.DOTALL)
@@ -36,8 +37,7 @@ def _read_whole(path: str, limits: _core.Limits) -> bytes:
             if (size := os.fstat(file.fileno()).st_size) <= limits.record_bytes:
                 return file.read()
     except OSError as error:
-        cause = f"cannot read the file: {error.strerror}"
-        raise StorageError(cause, path=path, errno=error.errno) from None
+        raise storage_error("read the file", path, error) from None
     raise LimitError(
         f"the model has {size:,} bytes, past the limit of {limits.record_bytes:,}",
         hint="give what nnet3-info prints, or pass limits=safeio.Limits(record_bytes=...)",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from safeio.errors import FormatError, StorageError
+from safeio._storage import storage_error
+from safeio.errors import FormatError
 
 # torchvision's, so that both see the same samples.
 EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
@@ -52,8 +53,7 @@ def visible_entries(folder: str) -> tuple[list[str], list[str]]:
                     is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
                     (folders if is_folder else files).append(entry.name)
     except OSError as error:
-        cause = f"cannot read the folder: {error.strerror}"
-        raise StorageError(cause, path=folder, errno=error.errno) from None
+        raise storage_error("read the folder", folder, error) from None
     return sorted(folders), sorted(files)
 
 

@@ -10,7 +10,8 @@ from safeio import _core
 from safeio._arguments import Path, as_list, existing_path
 from safeio._limits import Limits, native_limits
 from safeio._sources.labels import LabelledSource, LabelWidth, label_options
-from safeio.errors import ConfigError, FormatError, StorageError
+from safeio._storage import storage_error
+from safeio.errors import ConfigError, FormatError
 
 _MAGIC = b"\x0a\x23\xd7\xce"
 
@@ -67,8 +68,7 @@ def find_record_files(path: Path) -> list[str]:
         names = sorted(name for name in os.listdir(absolute) if not name.startswith("."))
         files = [f for name in names if holds_records(f := os.path.join(absolute, name))]
     except OSError as error:
-        cause = f"cannot read the folder: {error.strerror}"
-        raise StorageError(cause, path=error.filename, errno=error.errno) from None
+        raise storage_error("read the folder", error.filename, error) from None
     if not files:
         found = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "") or "nothing"
         raise FormatError(

@@ -7,7 +7,7 @@ import os
 import re
 from typing import Literal
 
-from safeio.errors import StorageError
+from safeio._storage import storage_error
 
 TableKind = Literal["ctf", "ark", "scp"]
 
@@ -50,5 +50,4 @@ def first_bytes(path: str) -> bytes:
         with open(path, "rb") as file:
             return file.read(1 << 16)
     except OSError as error:
-        cause = f"cannot read the file: {error.strerror}"
-        raise StorageError(cause, path=path, errno=error.errno) from None
+        raise storage_error("read the file", path, error) from None

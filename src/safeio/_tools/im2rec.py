@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from safeio._arguments import Path, existing_path
 from safeio._notices import warn
+from safeio._storage import storage_error
 from safeio._tools.output import write_whole
-from safeio.errors import ConfigError, FormatError, StorageError
+from safeio.errors import ConfigError, FormatError
 
 _SHUFFLE_SEED = 100
 
@@ -70,8 +71,7 @@ def _image_folders(root: str, extensions: Collection[str], recursive: bool) -> d
     """The images of each folder that has any, in walking order. Paths start from `root`."""
 
     def refuse(error: OSError) -> None:
-        cause = f"cannot read the folder: {error.strerror}"
-        raise StorageError(cause, path=error.filename, errno=error.errno)
+        raise storage_error("read the folder", error.filename, error)
 
     if not os.path.isdir(root):
         raise ConfigError(f"root must be a folder, but {root} is a file")

@@ -21,8 +21,9 @@ from safeio._sources.folders import FolderSource
 from safeio._sources.kaldi import _SPECIFIER, KaldiSource
 from safeio._sources.records import RecordSource, holds_records
 from safeio._sources.table_kind import table_kind
+from safeio._storage import storage_error
 from safeio._tools.output import read_classes
-from safeio.errors import ConfigError, DataError, FormatError, StorageError
+from safeio.errors import ConfigError, DataError, FormatError
 
 _SOURCES: dict[str, type[Source]] = {
     "RecordIO": RecordSource,
@@ -135,9 +136,7 @@ def format_of(path: str) -> str:
         with open(path, "rb") as file:
             start = file.read(_START_BYTES)
     except OSError as error:
-        raise StorageError(
-            f"cannot read it: {error.strerror}", path=path, errno=error.errno
-        ) from None
+        raise storage_error("read it", path, error) from None
     what = _core.describe(start)
     if "RecordIO" in what:
         return "RecordIO"
