@@ -15,7 +15,7 @@ build: $(VENV)/build.done
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 
 test: build $(VENV)/test.done
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --ignore tests/mxnet_parity
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --ignore tests/compat/mxnet_parity
 	scripts/test_mxnet.sh $(MXNET_VENV) $(BIN)/python
 
 lint: $(VENV)/build.done $(VENV)/lint.done

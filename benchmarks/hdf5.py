@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 
 import safeio
 from benchmarks.measure import WORK, Spread, machine, print_table, ratio, save_json, take_turns
-from safeio._hdf5.headers import library_version
+from safeio._formats.hdf5.headers import library_version
 
 BATCH = 100
 IMAGE = (96, 96, 3)

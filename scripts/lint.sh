@@ -5,6 +5,7 @@ set -euo pipefail
 ruff format --check .
 ruff check .
 mypy
+PYTHONPATH=src lint-imports --no-cache
 git ls-files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
 
 # A tree of its own: clang cannot read the build's precompiled header, and the build leaves out the

@@ -17,7 +17,7 @@ import psutil
 
 import safeio
 from safeio import transforms as T
-from support import encode, frame, image_record
+from support.data import encode, frame, image_record
 
 SHADES = 50
 MEMORY_SLACK = 8 * 2**20

@@ -21,4 +21,4 @@ rm -rf "$site/safeio"
 cp -r src/safeio "$site/"
 cp "$("$python" -c 'import safeio; print(safeio._core.__file__)')" "$site/safeio/"
 "$venv/bin/python" -c 'import mxnet' # If it is broken, the suite must fail and not skip.
-"$venv/bin/pytest" tests/mxnet_parity
+"$venv/bin/pytest" tests/compat/mxnet_parity

@@ -1,19 +1,19 @@
 """A fast CPU training-data loader that never dies without saying why."""
 
 from safeio import caffe, errors, image, io, recordio, transforms
-from safeio._batch import Batch, Sample
-from safeio._hdf5.source import HDF5Source
-from safeio._limits import Limits
+from safeio._base.limits import Limits
+from safeio._base.version import __version__
+from safeio._formats.ctf.source import CTFSource, Stream
+from safeio._formats.folder.source import FolderSource
+from safeio._formats.hdf5.source import HDF5Source
+from safeio._formats.kaldi.source import KaldiSource
+from safeio._formats.recordio.source import RecordSource
+from safeio._formats.source import Source
 from safeio._loading.loader import Loader
-from safeio._sources.base import Source
-from safeio._sources.csr import CSR
-from safeio._sources.ctf import CTFSource, Stream
-from safeio._sources.folders import FolderSource
-from safeio._sources.kaldi import KaldiSource
-from safeio._sources.records import RecordSource
+from safeio._outputs.batch import Batch, Sample
+from safeio._outputs.csr import CSR
 from safeio._tools.check import check
 from safeio._tools.report import CheckReport
-from safeio._version import __version__
 from safeio.errors import (
     ConfigError,
     DataError,

@@ -6,8 +6,6 @@ import errno as _errno
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from safeio._text import printable
-
 __all__ = [
     "ConfigError",
     "DataError",
@@ -225,6 +223,19 @@ class HDF5Error(DataError):
     ) -> None:
         super().__init__(cause, **where)
         self.stack = [HDF5Frame(*frame) for frame in stack]
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spell out control characters and undecodable bytes, apart from those in `keep`."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else _escape(c) for c in text)
+
+
+def _escape(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":  # A byte that os.fsdecode could not decode.
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode("ascii")
 
 
 # Tracebacks then show the names that users import.

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 import seeds
 
-from support import encode, picture, write_rec
-from table_support import KALDI, Writer
+from support.data import encode, picture, write_rec
+from support.tables import KALDI, Writer
 
 COUNT = 24
 

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 from PIL import Image
 
-from support import MAGIC, encode, frame, image_record, picture
-from table_support import KALDI, Writer
+from support.data import MAGIC, encode, frame, image_record, picture
+from support.tables import KALDI, Writer
 
 SEPARATOR = b"<next file>"
 SAMPLINGS = (0x221111, 0x211111, 0x111111, 0x121111, 0x411111)

@@ -32,7 +32,7 @@ py::object to_exception(const Error& error) {
     }
     fields["stack"] = stack;
   }
-  return py::module_::import("safeio._native_errors")
+  return py::module_::import("safeio._storage.native_errors")
       .attr("build")(class_name(error.kind), to_text(error.cause), fields);
 }
 

@@ -15,8 +15,8 @@ import numpy as np
 import typer
 
 from safeio import _core
+from safeio._base.version import __version__
 from safeio._cli import console, demo, im2rec, looking, writing
-from safeio._version import __version__
 from safeio.errors import ConfigError, MissingFileError, SafeIOError
 
 app = typer.Typer(

@@ -13,10 +13,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from safeio._text import printable
 from safeio._tools.parallel import Progress, no_progress
 from safeio._tools.report import Line, problem_lines, shortened
-from safeio.errors import DataError
+from safeio.errors import DataError, printable
 
 _PLACES_ON_A_TERMINAL = 10
 _STYLES = {

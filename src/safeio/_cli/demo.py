@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from safeio._cli.console import progress_bars, say, show_error
+from safeio._formats.recordio.source import RecordSource
 from safeio._loading.loader import Loader
-from safeio._sources.records import RecordSource
 from safeio._tools import demo as made
 from safeio._tools.bench import bench
 from safeio._tools.recipes import parse_recipe

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from safeio._arguments import one_of, whole_number
+from safeio._base.arguments import one_of, whole_number
 from safeio.errors import ConfigError, DataError, LimitError
 
 OnError = Literal["raise", "skip"]

@@ -20,15 +20,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from safeio._arguments import one_of
-from safeio._batch import Batch
+from safeio._base.arguments import one_of
+from safeio._formats.source import Shape, Source
 from safeio._loading.engine import BatchStream, Engine
 from safeio._loading.feeder import Feeder, Link, Uploader
 from safeio._loading.order import Order
-from safeio._recipe import Recipe
-from safeio._sources.base import Shape, Source
-from safeio._torch.tensors import as_tensor, import_torch
+from safeio._outputs.batch import Batch
+from safeio._outputs.tensors import as_tensor, import_torch
 from safeio.errors import ConfigError
+from safeio.transforms._recipe import Recipe
 
 Output = Literal["numpy", "torch", "mxnet"]
 _Convert = Callable[[str, Any], Any]
@@ -139,7 +139,7 @@ def _converter(output: Output) -> _Convert | None:
         import_torch('output="torch"')
         return as_tensor
     if output == "mxnet":
-        from safeio._mxnet.arrays import to_mxnet
+        from safeio._outputs.mxnet_arrays import to_mxnet
 
         return lambda _, value: to_mxnet(value)
     return None
@@ -159,7 +159,7 @@ def _open_link(device: Any) -> Link | None:
         )
     if parsed.type == "cpu":
         return None
-    from safeio._torch.cuda import CudaLink
+    from safeio._outputs.cuda import CudaLink
 
     return CudaLink(parsed)
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from safeio._arguments import whole_number
+from safeio._base.arguments import whole_number
 from safeio.errors import ConfigError
 
 Shard = tuple[int, int]

@@ -9,14 +9,14 @@ import weakref
 from collections.abc import Iterator
 
 from safeio import _core
-from safeio._arguments import whole_number
-from safeio._batch import Batch
+from safeio._base.arguments import whole_number
+from safeio._base.cpus import default_threads
+from safeio._formats.source import Source
 from safeio._loading.bad_records import BadRecords, OnError
-from safeio._loading.cpus import default_threads
 from safeio._loading.order import Order
-from safeio._recipe import Recipe
-from safeio._sources.base import Source
+from safeio._outputs.batch import Batch
 from safeio.errors import DataError
+from safeio.transforms._recipe import Recipe
 
 _live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 
@@ -166,11 +166,7 @@ class BatchStream(Iterator[Batch]):
             stats.transform_seconds += transform * 1e-9
             stats.write_seconds += write * 1e-9
 
-            names = source._names
-            values = dict(zip(names, arrays, strict=True))
-            lengths = {n: v for n, v in zip(names, all_lengths, strict=True) if v is not None}
-            source._finish_batch(values, lengths)
-            return Batch(values, index, source._keys(index, ids), pad, lengths), errors, notices
+            return source._batch(arrays, all_lengths, index, ids, pad), errors, notices
         except BaseException as failure:
             if self._closed and isinstance(failure, Exception):
                 raise StopIteration from None

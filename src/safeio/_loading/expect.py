@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from safeio._arguments import did_you_mean, whole_number
-from safeio._sources.base import Shape
+from safeio._base.arguments import did_you_mean, whole_number
+from safeio._formats.source import Shape
 from safeio.errors import ConfigError, SchemaError
 
 Expectation = Mapping[str, Sequence[int | None] | int | None]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._batch import Batch
 from safeio._loading.engine import Engine
 from safeio._loading.order import Order
-from safeio._torch.tensors import as_tensor
+from safeio._outputs.batch import Batch
+from safeio._outputs.tensors import as_tensor
 
 _MOST_IN_FLIGHT = 2
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from safeio._arguments import byte_count, dtype_name, flag, one_of
-from safeio._recipe import Recipe
-from safeio._sources.base import Source
+from safeio._base.arguments import byte_count, dtype_name, flag, one_of
+from safeio._formats.source import Source
 from safeio.errors import ConfigError
 from safeio.transforms._base import Transforms
 from safeio.transforms._compile import compile_transforms
+from safeio.transforms._recipe import Recipe
 
 
 def make_recipe(

@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Literal
 
-from safeio._arguments import refuse_unknown, whole_number
-from safeio._batch import Batch
+from safeio._base.arguments import refuse_unknown, whole_number
+from safeio._formats.source import Source
 from safeio._loading.bad_records import OnError
 from safeio._loading.delivery import Delivery, Output
 from safeio._loading.engine import Engine, Stats
@@ -17,10 +17,10 @@ from safeio._loading.order import LastBatch
 from safeio._loading.progress import Progress
 from safeio._loading.schedule import Schedule
 from safeio._loading.state import load_state, save_state
-from safeio._recipe import DEFAULT_SEEK_MEMORY
-from safeio._sources.base import Source
+from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._base import Transforms
+from safeio.transforms._recipe import DEFAULT_SEEK_MEMORY
 
 
 class Loader:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from safeio._batch import Batch
 from safeio._loading.delivery import Delivery
 from safeio._loading.schedule import Epoch, Schedule
+from safeio._outputs.batch import Batch
 
 
 class Place(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from safeio._arguments import flag, one_of, whole_number
+from safeio._base.arguments import flag, one_of, whole_number
+from safeio._base.notices import warn
+from safeio._formats.source import Source
 from safeio._loading.distributed import agree, own_shard, resolve_shard, torch_seed
 from safeio._loading.order import LastBatch, Order, batch_count, epoch_random, shard_order
 from safeio._loading.sampler import Sampler
-from safeio._notices import warn
-from safeio._sources.base import Source
 from safeio.errors import ConfigError
 
 

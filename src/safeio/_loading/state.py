@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from safeio._arguments import whole_number
+from safeio._base.arguments import whole_number
+from safeio._formats.source import Source
 from safeio._loading.engine import Engine
 from safeio._loading.order import shard_order
 from safeio._loading.progress import Place, Progress
 from safeio._loading.schedule import Schedule
-from safeio._sources.base import Source
 from safeio.errors import ConfigError, DataError
 
 VERSION = 1

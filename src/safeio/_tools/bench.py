@@ -9,10 +9,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from safeio._batch import Batch
+from safeio._formats.labels import LabelledSource
+from safeio._formats.source import Source
 from safeio._loading.loader import Loader
-from safeio._sources.base import Source
-from safeio._sources.labels import LabelledSource
+from safeio._outputs.batch import Batch
 from safeio._tools.parallel import Progress, no_progress, thread_count
 from safeio.errors import DataError
 

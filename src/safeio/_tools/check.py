@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._arguments import Path, existing_path, whole_number
-from safeio._sources.base import Source
+from safeio._base.arguments import Path, whole_number
+from safeio._formats.source import Source
+from safeio._storage.paths import existing_path
 from safeio._tools import structure, values
 from safeio._tools.isolation import Crash, isolated
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count

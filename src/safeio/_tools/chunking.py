@@ -6,8 +6,8 @@ import math
 import shlex
 from collections.abc import Sequence
 
-from safeio._hdf5.headers import DatasetInfo
-from safeio._hdf5.source import DEFAULT_CHUNK_MEMORY
+from safeio._formats.hdf5.headers import DatasetInfo
+from safeio._formats.hdf5.source import DEFAULT_CHUNK_MEMORY
 from safeio._tools.report import counted, size_text
 from safeio._tools.summary import Table
 

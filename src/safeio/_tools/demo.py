@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from safeio._compat.mxnet.recordio import IRHeader, pack
 from safeio._tools import pixels
 from safeio._tools.output import Outcome, PackedSet
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
-from safeio.recordio import IRHeader, pack
 
 RECORDS, WIDTH, HEIGHT = 512, 500, 375
 _CLASSES = ("blue", "green", "red")

@@ -6,9 +6,9 @@ import os
 import random
 from collections.abc import Collection, Iterator, Sequence
 
-from safeio._arguments import Path, existing_path
-from safeio._notices import warn
-from safeio._storage import storage_error
+from safeio._base.arguments import Path
+from safeio._base.notices import warn
+from safeio._storage.paths import existing_path, storage_error
 from safeio._tools.output import write_whole
 from safeio.errors import ConfigError, FormatError
 

@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._hdf5.files import hdf5_files
-from safeio._hdf5.headers import describe_file
-from safeio._hdf5.reading import Reading
-from safeio._hdf5.source import HDF5Source
-from safeio._sources.base import Source
-from safeio._sources.ctf import CTFSource
-from safeio._sources.kaldi import KaldiSource
-from safeio._sources.labels import LabelledSource
-from safeio._sources.records import RecordSource
+from safeio._formats.ctf.source import CTFSource
+from safeio._formats.hdf5.files import hdf5_files
+from safeio._formats.hdf5.headers import describe_file
+from safeio._formats.hdf5.reading import Reading
+from safeio._formats.hdf5.source import HDF5Source
+from safeio._formats.kaldi.source import KaldiSource
+from safeio._formats.labels import LabelledSource
+from safeio._formats.recordio.source import RecordSource
+from safeio._formats.source import Source
 from safeio._tools import values
 from safeio._tools.chunking import chunking_advice, dataset_table
 from safeio._tools.isolation import Crash, isolated

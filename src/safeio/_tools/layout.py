@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._limits import native_limits
-from safeio._notices import warn
+from safeio._base.limits import native_limits
+from safeio._base.notices import warn
+from safeio._compat.mxnet.recordio import unpack
 from safeio.errors import DataError, FormatError
-from safeio.recordio import unpack
 
 _Int64s = NDArray[np.int64]
 _SAMPLED_KEYS = 256

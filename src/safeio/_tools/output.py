@@ -8,9 +8,9 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 
-from safeio._arguments import Path, path_text
-from safeio._mxnet.writer import Draft, RecordWriter
-from safeio._notices import warn
+from safeio._base.arguments import Path, path_text
+from safeio._base.notices import warn
+from safeio._formats.recordio.writer import Draft, RecordWriter
 from safeio.errors import ConfigError, DataError
 
 _CLASSES_VERSION = 1

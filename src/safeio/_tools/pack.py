@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._arguments import Path, existing_path
-from safeio._sources.folders import FolderSource
+from safeio._base.arguments import Path
+from safeio._compat.mxnet.recordio import IRHeader
+from safeio._compat.mxnet.recordio import pack as pack_record
+from safeio._formats.folder.source import FolderSource
+from safeio._storage.paths import existing_path
 from safeio._tools.output import Outcome, PackedSet
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio._tools.survey import name_list_line
 from safeio._tools.targets import format_of
 from safeio.errors import ConfigError, DataError, SchemaError
-from safeio.recordio import IRHeader
-from safeio.recordio import pack as pack_record
 
 OnBad = Literal["fail", "skip", "keep"]
 """With "keep", a file that doesn't decode is reported, but is packed as it is."""

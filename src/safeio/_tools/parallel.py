@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from safeio._arguments import whole_number
-from safeio._loading.cpus import default_threads
+from safeio._base.arguments import whole_number
+from safeio._base.cpus import default_threads
 
 Progress = Callable[[int, int], object]
 """Called with how much is done, and how much there is."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._mxnet.arrays import to_image
+from safeio._outputs.mxnet_arrays import to_image
 
 Pixels = NDArray[np.uint8]
 Encoding = Literal[".jpg", ".png"]

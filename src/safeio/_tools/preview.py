@@ -11,16 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from safeio import _core, transforms
-from safeio._arguments import Path, path_text
-from safeio._batch import Batch
+from safeio._base.arguments import Path, path_text
+from safeio._formats.source import Source
 from safeio._loading.loader import Loader
-from safeio._sources.base import Source
-from safeio._text import printable
+from safeio._outputs.batch import Batch
 from safeio._tools import pixels
 from safeio._tools.output import Outcome, require_writable, write_whole
 from safeio._tools.targets import Target
 from safeio._tools.values import label_field, label_text
-from safeio.errors import ConfigError, DataError, FormatError
+from safeio.errors import ConfigError, DataError, FormatError, printable
 
 _LINE, _GAP, _BACKGROUND = 16, 8, 32
 _BAD = (40, 40, 200)

@@ -7,7 +7,7 @@ import enum
 from typing import Any
 
 from safeio import transforms
-from safeio._arguments import did_you_mean
+from safeio._base.arguments import did_you_mean
 from safeio.errors import ConfigError
 
 _TRAIN = "RandomResizedCrop(224), RandomHorizontalFlip()"

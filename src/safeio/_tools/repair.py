@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from safeio._arguments import Path, existing_path, path_text
-from safeio._notices import warn
-from safeio._sources.records import RecordSource, index_beside
+from safeio._base.arguments import Path, path_text
+from safeio._base.notices import warn
+from safeio._formats.recordio.source import RecordSource, index_beside
+from safeio._storage.paths import existing_path
 from safeio._tools.check import unreadable
 from safeio._tools.layout import Layout
 from safeio._tools.output import (

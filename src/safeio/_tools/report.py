@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from safeio._text import printable
-from safeio.errors import DataError
+from safeio.errors import DataError, printable
 
 Role = Literal["problem", "place", "hint", "warning", "good", "bad"]
 Line = tuple[Role, str]

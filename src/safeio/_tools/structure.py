@@ -11,12 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._arguments import as_list
-from safeio._nnet3 import check_model
-from safeio._notices import warn
-from safeio._sources.base import Source
-from safeio._sources.kaldi import KaldiSource
-from safeio._sources.records import RecordSource, find_index_files, find_record_files
+from safeio._base.arguments import as_list
+from safeio._base.notices import warn
+from safeio._formats.kaldi.nnet3 import check_model
+from safeio._formats.kaldi.source import KaldiSource
+from safeio._formats.recordio.source import RecordSource, find_index_files, find_record_files
+from safeio._formats.source import Source
 from safeio._tools.layout import Index, Layout
 from safeio._tools.survey import Samples, collected_warnings
 from safeio._tools.targets import Target

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from safeio._sources.base import Source
-from safeio._sources.labels import LabelledSource
+from safeio._formats.labels import LabelledSource
+from safeio._formats.source import Source
 from safeio._tools import values
 from safeio._tools.survey import Column, ImageFacts, Samples
 

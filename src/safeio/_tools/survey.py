@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._sources.base import Source
-from safeio._sources.folders import FolderSource
+from safeio._formats.folder.source import FolderSource
+from safeio._formats.source import Source
 from safeio.errors import DataError, DataWarning, MissingFileError
 
 

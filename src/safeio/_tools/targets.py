@@ -11,17 +11,17 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from safeio import _core
-from safeio._arguments import Path, existing_path, path_text, refuse_unknown
-from safeio._hdf5 import files as hdf5_files
-from safeio._hdf5.source import HDF5Source
-from safeio._sources.base import Source
-from safeio._sources.class_folders import has_image_name, visible_entries
-from safeio._sources.ctf import CTFSource, Stream, infer_streams
-from safeio._sources.folders import FolderSource
-from safeio._sources.kaldi import _SPECIFIER, KaldiSource
-from safeio._sources.records import RecordSource, holds_records
-from safeio._sources.table_kind import table_kind
-from safeio._storage import storage_error
+from safeio._base.arguments import Path, path_text, refuse_unknown
+from safeio._formats.ctf.source import CTFSource, Stream, infer_streams
+from safeio._formats.folder.class_folders import has_image_name, visible_entries
+from safeio._formats.folder.source import FolderSource
+from safeio._formats.hdf5 import files as hdf5_files
+from safeio._formats.hdf5.source import HDF5Source
+from safeio._formats.kaldi.source import _SPECIFIER, KaldiSource
+from safeio._formats.recordio.source import RecordSource, holds_records
+from safeio._formats.source import Source
+from safeio._formats.table_kind import table_kind
+from safeio._storage.paths import existing_path, storage_error
 from safeio._tools.output import read_classes
 from safeio.errors import ConfigError, DataError, FormatError
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from safeio._arguments import did_you_mean
-from safeio._sources.base import Source
-from safeio._sources.ctf import CTFSource
+from safeio._base.arguments import did_you_mean
+from safeio._formats.ctf.source import CTFSource
+from safeio._formats.source import Source
 from safeio._tools.report import counted
 from safeio._tools.survey import Column, Samples
 from safeio.errors import ConfigError, DataError, SchemaError

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from safeio._arguments import whole_number
+from safeio._base.arguments import whole_number
 from safeio.errors import ConfigError
 from safeio.transforms._base import Values
 

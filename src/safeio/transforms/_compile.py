@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from safeio import _core
-from safeio._recipe import Recipe
 from safeio.errors import ConfigError
 from safeio.transforms._base import Transforms, Values, flatten
+from safeio.transforms._recipe import Recipe
 from safeio.transforms._values import as_floats
 
 

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from safeio import _core
-from safeio._arguments import flag, one_of
+from safeio._base.arguments import flag, one_of
 from safeio.errors import ConfigError
 from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values, refuse_after_normalize

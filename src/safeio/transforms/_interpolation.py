@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 
 from safeio import _core
-from safeio._arguments import flag, one_of
+from safeio._base.arguments import flag, one_of
 from safeio.errors import ConfigError
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from safeio._arguments import dtype_name, flag
+from safeio._base.arguments import dtype_name, flag
 from safeio.errors import ConfigError
 from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values

@@ -1,0 +1,1 @@
+"""Arguments, limits and notices: what every layer uses."""

@@ -1,0 +1,88 @@
+"""Checks of users' arguments. Each failure is a `ConfigError` that names the argument."""
+
+from __future__ import annotations
+
+import difflib
+import operator
+import os
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from safeio.errors import ConfigError
+
+Path = str | os.PathLike[str]
+_T = TypeVar("_T")
+
+
+def nearest(name: object, candidates: Iterable[object]) -> str | None:
+    """The candidate that `name` may be a misspelling of."""
+    by_lower = {str(candidate).lower(): str(candidate) for candidate in candidates}
+    matches = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    return by_lower[matches[0]] if matches else None
+
+
+def did_you_mean(name: object, candidates: Iterable[object]) -> str | None:
+    """A hint that names the nearest candidate, if one is near."""
+    near = nearest(name, candidates)
+    return f"did you mean {near!r}?" if near else None
+
+
+def one_of(name: str, value: Any, choices: Collection[_T]) -> _T:
+    for choice in choices:
+        if np.ndim(value) == 0 and value == choice:
+            return choice
+    listed = ", ".join(map(repr, choices))
+    hint = did_you_mean(value, choices) if isinstance(value, str) else None
+    raise ConfigError(f"{name} must be one of {listed}, not {value!r}", hint=hint)
+
+
+def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < least:
+        raise ConfigError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if number > most:
+        raise ConfigError(f"{name} must be at most {most:,}, not {number:,}")
+    return number
+
+
+def byte_count(name: str, value: Any) -> int:
+    whole_float = isinstance(value, float) and value.is_integer()  # As in 8e9.
+    return whole_number(f"{name}, a number of bytes,", int(value) if whole_float else value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """One path or several, as a list."""
+    single = isinstance(value, str | bytes) or not hasattr(value, "__iter__")
+    return [value] if single else list(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    return one_of(name, value, (False, True))
+
+
+def dtype_name(name: str, value: Any, choices: Collection[str]) -> str:
+    """The name of a type that is given as a string, or as NumPy's or torch's."""
+    text = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
+    return one_of(name, {"float": "float64", "int": "int64"}.get(text, text), choices)
+
+
+def path_text(name: str, value: Any) -> str:
+    try:
+        text = os.fsdecode(value)
+    except TypeError:
+        text = ""
+    if not text or "\0" in text:
+        raise ConfigError(f"{name} must be a path, not {value!r}")
+    return text
+
+
+def refuse_unknown(function: str, given: Iterable[str], known: Iterable[str]) -> None:
+    for keyword in given:
+        raise ConfigError(
+            f"{function} has no argument {keyword!r}", hint=did_you_mean(keyword, known)
+        )

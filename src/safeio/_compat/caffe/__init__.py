@@ -1,0 +1,1 @@
+"""Caffe's HDF5Data layer and snapshots."""

@@ -1,0 +1,1 @@
+"""MXNet's iterators and its `image` and `recordio` modules."""

@@ -1,0 +1,1 @@
+"""Datasets for torch's own DataLoader."""

@@ -1,0 +1,1 @@
+"""Class folders and lists of image files."""

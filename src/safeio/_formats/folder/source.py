@@ -1,0 +1,137 @@
+"""Images that are stored one to a file."""
+
+from __future__ import annotations
+
+import operator
+import os
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from safeio import _core
+from safeio._base.arguments import Path
+from safeio._base.limits import Limits, native_limits
+from safeio._formats.folder.class_folders import scan_classes
+from safeio._formats.labels import LabelledSource, LabelWidth, label_options
+from safeio._storage.paths import existing_path
+from safeio.errors import ConfigError, FormatError, MissingFileError
+
+_PROBES = 64  # Images that are looked for on opening a list.
+_MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
+
+
+class FolderSource(LabelledSource):
+    """Image files with their labels. The fields are `data` and `label`.
+
+    Args:
+        path: A folder with one folder for each class, a .lst file, or a CNTK map file.
+        root: The folder from which a list's relative paths start. By default it is the list's
+            own folder or the working directory, whichever holds the images.
+        label_dtype: int32, int64, float32 or float64. By default a single label is int64, and
+            several are float32.
+        label_width: Labels an image, or "varying". By default it is told from the list.
+        limits: Ceilings on what the input may claim.
+
+    Attributes:
+        classes: The class folders' names, in the order of their labels. Empty for a list.
+        class_to_idx: The label of each class.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        root: Path | None = None,
+        *,
+        label_dtype: Any = None,
+        label_width: LabelWidth = None,
+        limits: Limits | None = None,
+    ) -> None:
+        options = label_options(label_dtype, label_width)
+        path = existing_path("path", path)
+        classes: dict[str, list[bytes]] = {}
+        notices: list[tuple[str, str]] = []
+        if not os.path.isdir(path):
+            self._images = _read_list(path, limits)
+            root = self._root = _find_root(self._images, path, root)
+        elif root is None:
+            classes, notices = scan_classes(path)
+            self._images, self._root = _core.folder.ImageList(list(classes.values())), path
+        else:
+            raise ConfigError("root goes with a list file, but path is a folder")
+        self.classes = list(classes)
+        self.class_to_idx = {name: label for label, name in enumerate(classes)}
+        super().__init__(
+            _core.folder.FolderSource(
+                self._images, os.fsencode(self._root), options, native_limits(limits)
+            ),
+            limits,
+            path=path,
+            root=root,
+            label_dtype=label_dtype,
+            label_width=label_width,
+        )
+        self._notices.give(notices)
+
+    def path(self, index: SupportsIndex) -> str:
+        """The absolute path of a sample's file. A damaged line of a list raises its error."""
+        position = range(len(self))[operator.index(index)]
+        if not (name := self._images.name(position)):
+            self._native.read(position)
+        return os.path.join(self._root, name)
+
+    def _keys(
+        self, index: NDArray[np.int64], ids: NDArray[np.int64]
+    ) -> NDArray[np.int64] | list[str]:
+        return [self._images.key(i) for i in index] if self._images.has_named_keys else ids
+
+
+def _read_list(path: str, limits: Limits | None) -> _core.folder.ImageList:
+    try:
+        return _core.folder.read_list(os.fsencode(path), native_limits(limits))
+    except FormatError as error:
+        error.hint = error.hint or (
+            "use safeio.RecordSource"
+            if "RecordIO" in error.cause
+            else "FolderSource takes a folder of class folders, a .lst file or a map file"
+        )
+        raise
+
+
+def _find_root(images: _core.folder.ImageList, path: str, root: Path | None) -> str:
+    """The root under which the images are. A list none of whose images exist is an error."""
+    count = min(len(images), _PROBES)
+    spread = [i * len(images) // count for i in range(count)]
+    places = [i for i in spread if images.name(i)] or [int(images.label_counts.argmax())]
+
+    def found(folder: str) -> int:
+        return sum(os.path.exists(os.path.join(folder, images.name(i))) for i in places)
+
+    beside = os.path.dirname(path)
+    if root is not None:
+        roots = [existing_path("root", root)]
+        if not os.path.isdir(roots[0]):
+            raise ConfigError(f"root must be a folder, but {roots[0]} is a file")
+    else:
+        roots = [os.getcwd(), beside] if images.is_map else [beside, os.getcwd()]
+    if found(best := max(roots, key=found)):
+        return best
+
+    nearby = [near for folder in dict.fromkeys([*roots, beside]) for near in _around(folder)]
+    suggestions = list(dict.fromkeys(filter(found, nearby)))
+    raise MissingFileError(
+        f"the list's images are not in {' or '.join(dict.fromkeys(roots))}: none of the "
+        f"{len(places)} that were looked for is there, such as {images.name(places[0])!r}",
+        path=path,
+        lineno=int(images.linenos[places[0]]),
+        suggestions=suggestions,
+        hint=f"pass root={suggestions[0]!r}"
+        if suggestions
+        else "pass root=, the folder from which the list's paths start",
+    )
+
+
+def _around(folder: str) -> list[str]:
+    inside: list[str] = next(os.walk(folder), (folder, [], []))[1]
+    inside = [os.path.join(folder, name) for name in sorted(inside)[:_MOST_SUBFOLDERS]]
+    return [folder, *inside, os.path.dirname(folder)]

@@ -1,1 +1,0 @@
-"""HDF5 files: what is in them, how their datasets line up as fields, and the source."""

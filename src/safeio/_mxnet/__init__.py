@@ -1,1 +1,0 @@
-"""The inside of `safeio.io`, `safeio.image` and `safeio.recordio`."""

@@ -1,0 +1,1 @@
+"""Batches and samples, and their forms for NumPy, torch, CUDA and MXNet."""

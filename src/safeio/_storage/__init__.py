@@ -1,0 +1,1 @@
+"""Paths, and the errors of reaching them."""

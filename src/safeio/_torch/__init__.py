@@ -1,1 +1,0 @@
-"""The calls into torch, which is imported only when one is made."""

@@ -1,0 +1,32 @@
+"""The smallest form of each fault that a fuzzer found."""
+
+import pytest
+
+import safeio
+from support.data import encode, picture
+from support.engine import load_one
+
+
+@pytest.mark.parametrize("marker", [b"\xff\xc4", b"\xff\xdb"])
+def test_a_jpeg_table_of_an_impossible_length_is_damage(tmp_path, instruction_set, marker):
+    file = encode(picture(16, 16))
+    with pytest.raises(safeio.DecodeError, match="damaged"):
+        load_one(tmp_path, file[:2] + marker + b"\0\0" + file[2:])
+
+
+def test_a_pnm_cannot_hide_its_size_from_the_limit(tmp_path):
+    with pytest.raises(safeio.DecodeError, match="header is damaged"):
+        load_one(tmp_path, b"P5 9#99999 255\n1 255\n" + bytes(9), limits=safeio.Limits(pixels=9))
+
+
+@pytest.mark.parametrize("name", ["x" * 300 + ".png", "x/" * 3000 + "x.png", "loop.png"], ids=len)
+def test_a_name_that_cannot_exist_is_a_bad_record_and_no_fault_of_the_disk(tmp_path, name):
+    (tmp_path / "loop.png").symlink_to("loop.png")
+    (tmp_path / "good.png").write_bytes(encode(picture(4, 4), ".png"))
+    (tmp_path / "a.lst").write_text(f"0\t0\tgood.png\n1\t0\t{name}\n2\t0\tgood.png\n")
+    (tmp_path / "good.txt").write_text("[ 1 ]\n")
+    (tmp_path / "a.scp").write_text(f"a good.txt\nb {name}\nc good.txt\n")
+    for source in safeio.FolderSource(tmp_path / "a.lst"), safeio.KaldiSource(tmp_path / "a.scp"):
+        loader = safeio.Loader(source, 3, on_error="skip")
+        assert next(iter(loader)).index.tolist() == [0, 2]
+        assert [type(error) for error in loader.errors] == [safeio.MissingFileError]

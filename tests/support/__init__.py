@@ -1,0 +1,1 @@
+"""What the tests share: writers of inputs, and short ways to run and compare."""
