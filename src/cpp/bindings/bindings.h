@@ -22,7 +22,8 @@ using namespace py::literals;
 void bind_errors(py::module_& module);
 void bind_source(py::module_& module);
 void bind_image(py::module_& module);
-void bind_engine(py::module_& module);
+void bind_pipeline(py::module_& module);
+void bind_run(py::module_& module);
 void bind_recordio(py::module_& module);
 void bind_vision(py::module_& module);
 void bind_mxnet(py::module_& module);
@@ -30,6 +31,10 @@ void bind_folder(py::module_& module);
 void bind_hdf5(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_tools(py::module_& module);
+
+/// An argument that is converted to contiguous values of one type.
+template <class T>
+using Flat = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 /// Releases the GIL for its lifetime. Unlike pybind11's guard, it is safe in a daemon thread while
 /// the interpreter exits.

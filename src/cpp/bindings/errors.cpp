@@ -33,10 +33,14 @@ py::object to_exception(const Error& error) {
     fields["stack"] = stack;
   }
   return py::module_::import("safeio._storage.native_errors")
-      .attr("build")(class_name(error.kind), to_text(error.cause), fields);
+      .attr("build")(class_name(error.kind), error.fault, to_text(error.cause), fields);
 }
 
-void bind_errors(py::module_& /*module*/) {
+void bind_errors(py::module_& module) {
+  py::enum_<Fault>(module, "Fault")
+      .value("OTHER", Fault::Other)
+      .value("CUT_SHORT", Fault::CutShort)
+      .value("TOO_MANY_LINKS", Fault::TooManyLinks);
   py::register_local_exception_translator([](std::exception_ptr failure) {  // NOLINT(performance-*)
     try {
       if (failure) std::rethrow_exception(failure);

@@ -24,7 +24,8 @@ PYBIND11_MODULE(_core, module) {
   bind_errors(module);
   bind_source(module);
   bind_image(module);
-  bind_engine(module);
+  bind_pipeline(module);
+  bind_run(module);
 
   const auto submodule = [&](const char* name, void (*bind)(py::module_&)) {
     py::module_ part = module.def_submodule(name);

@@ -10,9 +10,6 @@
 namespace safeio::bindings {
 namespace {
 
-template <class T>
-using Flat = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
 /// An array on loan to MXNet, which gives it back from any thread once its engine is done with it.
 /// That thread must not wait for the GIL, so it only puts the loan on a list for `collect`.
 struct Loan {

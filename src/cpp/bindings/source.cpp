@@ -69,6 +69,20 @@ void bind_source(py::module_& module) {
           "position"_a);
 
   module.def("read_lines", read_lines, "path"_a, "limits"_a);
+  py::enum_<Content>(module, "Content")
+      .value("UNKNOWN", Content::Unknown)
+      .value("IMAGE", Content::Image)
+      .value("RECORDIO", Content::RecordIO)
+      .value("HDF5", Content::HDF5)
+      .value("NUMPY", Content::NumPy)
+      .value("COMPRESSED", Content::Compressed)
+      .value("OTHER", Content::Other);
+  module.def(
+      "identify", [](const py::buffer& start) { return identify(BorrowedBytes(start).bytes()); },
+      "start"_a);
+  module.def(
+      "is_text", [](const py::buffer& start) { return is_text(BorrowedBytes(start).bytes()); },
+      "start"_a);
   module.def(
       "describe",
       [](const py::buffer& start) { return to_text(describe(BorrowedBytes(start).bytes())); },

@@ -77,7 +77,7 @@ Stats Run::take_stats() {
 void Run::work() {
   pthread_setname_np(pthread_self(), "safeio worker");
   try {
-    Worker worker(*pipeline_);
+    Worker worker(*pipeline_, pipeline_->source().reader());
     size_t most_rows = 1;
     while (const std::optional<Claim> taken = claim(most_rows)) {
       const int64_t waits = ReadAhead::waits();

@@ -2,8 +2,8 @@
 
 namespace safeio {
 
-Worker::Worker(const Pipeline& pipeline)
-    : pipeline_(pipeline), reader_(pipeline.source().reader()) {
+Worker::Worker(const Pipeline& pipeline, std::unique_ptr<Reader> reader)
+    : pipeline_(pipeline), reader_(std::move(reader)) {
   sample_.values.resize(pipeline.fields().size());
   if (pipeline.images() != nullptr) images_.emplace(*pipeline.images(), pipeline.source());
   for (const Field& field : pipeline.fields())

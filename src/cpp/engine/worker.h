@@ -9,7 +9,8 @@ namespace safeio {
 /// One thread's means of filling rows: read, plan, decode, transform, write.
 class Worker {
  public:
-  explicit Worker(const Pipeline& pipeline);
+  /// `reader` reads the pipeline's source.
+  Worker(const Pipeline& pipeline, std::unique_ptr<Reader> reader);
 
   /// Fills a row, or leaves in it why it could not.
   void fill(BatchDraft& draft, size_t row, int64_t position, Rng rng) noexcept;

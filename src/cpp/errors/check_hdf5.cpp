@@ -62,10 +62,12 @@ std::optional<Error> recognize(std::string_view text) {
   if (error_number == ENOMEM || says("memory allocation failed")) throw std::bad_alloc();
   if (says("truncated file")) {
     const uint64_t size = number_after(text, ": eof = ") + number_after(text, "base_addr = ");
-    return Error(ErrorKind::Format,
-                 cat("the HDF5 file is cut short: it has ", with_commas(size), " of its ",
-                     with_commas(number_after(text, "stored_eof = ")), " bytes"),
-                 "copy or download it again; if its writer was killed, write it again");
+    Error error(ErrorKind::Format,
+                cat("the HDF5 file is cut short: it has ", with_commas(size), " of its ",
+                    with_commas(number_after(text, "stored_eof = ")), " bytes"),
+                "copy or download it again; if its writer was killed, write it again");
+    error.fault = Fault::CutShort;
+    return error;
   }
   if (says("unable to lock file") && error_number == EWOULDBLOCK) {
     return Error(ErrorKind::HDF5, "the file is locked by a program that has it open for writing",
@@ -104,6 +106,7 @@ void throw_hdf5_error(std::string_view call) {
     const std::string cause = stack.empty() ? "it gave no reason" : stack.back().description;
     error.emplace(ErrorKind::HDF5,
                   cat(cause, " (from HDF5's ", call.substr(0, call.find('(')), ")"));
+    if (cause.starts_with("too many links")) error->fault = Fault::TooManyLinks;
   }
   error->stack = std::move(stack);
   throw *std::move(error);

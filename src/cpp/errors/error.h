@@ -25,6 +25,9 @@ enum class ErrorKind {
   HDF5
 };
 
+/// The causes that some caller acts on. Code tests these, and never the words of a message.
+enum class Fault { Other, CutShort, TooManyLinks };
+
 /// A record's own id: none, a number or a name.
 using Key = std::variant<std::monostate, int64_t, std::string>;
 
@@ -67,6 +70,7 @@ struct Error : std::exception {
   [[nodiscard]] bool skippable() const;
 
   ErrorKind kind;
+  Fault fault = Fault::Other;
   std::string cause;    ///< The root cause, in lower case, with no location.
   std::string hint;     ///< What to do about it.
   std::string excerpt;  ///< Lines of the input to show under the location.

@@ -1,17 +1,28 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "base/bytes.h"
 
 namespace safeio {
 
-/// What the first bytes of a file or record show it to be, such as "a PNG image". Empty if they
-/// have no known signature.
-std::string_view known_kind(Bytes start);
+/// What the first bytes of a file or record show it to be.
+enum class Content {
+  Unknown,
+  Image,  ///< Of any format with a signature, whether or not it can be decoded.
+  RecordIO,
+  HDF5,        ///< MATLAB 7.3's files too.
+  NumPy,       ///< .npy, or a zip archive, which may be an .npz.
+  Compressed,  ///< By gzip or its like, as a whole.
+  Other        ///< Something with a known signature, which no source reads.
+};
 
-/// `known_kind`, or else the best description that can be given. For messages.
+Content identify(Bytes start);
+
+/// Whether the bytes look like text in an encoding that extends ASCII.
+bool is_text(Bytes start);
+
+/// The best description that can be given, such as "a PNG image". For messages alone.
 std::string describe(Bytes start);
 
 }  // namespace safeio

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from safeio.errors import DataError
 
-from . import LabelOptions, Limits, Source, _Int64s
+from . import LabelOptions, Limits, Source
+from ._source import _Int64s
 
 # A damaged line has the id -1, no labels, an empty name, and an entry in `errors`. Each property
 # makes a new copy. `labels` has the labels of all lines, back to back.

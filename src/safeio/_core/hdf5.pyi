@@ -3,7 +3,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from . import Limits, Source, _Int64s
+from . import Limits, Source
+from ._source import _Int64s
 
 class FieldSpec:
     def __init__(

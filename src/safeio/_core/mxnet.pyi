@@ -4,7 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Limits, Size, Source, Step, _Int64s
+from . import Limits, Size, Source, Step
+from ._source import _Int64s
 
 def lend(array: NDArray[Any]) -> object: ...
 def collect() -> None: ...

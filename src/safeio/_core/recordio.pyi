@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from safeio.errors import DataError
 
-from . import LabelOptions, Limits, Source, _Buffer, _Int64s
+from . import LabelOptions, Limits, Source
+from ._source import _Buffer, _Int64s
 
 class RecordSource(Source):
     def __init__(

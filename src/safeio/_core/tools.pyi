@@ -3,7 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Limits, Source, _Buffer, _Int64s, _Notices
+from . import Limits, Source
+from ._source import _Buffer, _Int64s, _Notices
 
 class Inspector:
     def __init__(self, source: Source, decode: bool) -> None: ...

@@ -18,6 +18,8 @@ from safeio._outputs.batch import Batch
 from safeio.errors import DataError
 from safeio.transforms._recipe import Recipe
 
+DEFAULT_READ_TIMEOUT = 600.0
+
 _live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 
 
@@ -63,9 +65,11 @@ class Engine:
         prefetch: int | None = None,
         on_error: OnError = "raise",
         max_errors: float | None = None,
+        read_timeout: float | None = DEFAULT_READ_TIMEOUT,
     ) -> None:
         self.source = source
         self.recipe = recipe
+        self.read_timeout = read_timeout
         self.batch_size = whole_number("batch_size", batch_size, 1, 2**31 - 1)
         self.threads = (
             default_threads() if threads is None else whole_number("threads", threads, 1, 4096)

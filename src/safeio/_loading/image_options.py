@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 from safeio._base.arguments import byte_count, dtype_name, flag, one_of
@@ -17,6 +18,7 @@ def make_recipe(
     source: Source,
     transforms: Transforms | None,
     *,
+    roles: Mapping[str, str] | None = None,
     channels: int,
     exif: bool,
     dtype: Any,

@@ -10,7 +10,7 @@ from safeio._base.arguments import refuse_unknown, whole_number
 from safeio._formats.source import Source
 from safeio._loading.bad_records import OnError
 from safeio._loading.delivery import Delivery, Output
-from safeio._loading.engine import Engine, Stats
+from safeio._loading.engine import DEFAULT_READ_TIMEOUT, Engine, Stats
 from safeio._loading.expect import Expectation, check_expected
 from safeio._loading.image_options import make_recipe
 from safeio._loading.order import LastBatch
@@ -32,7 +32,9 @@ class Loader:
     Args:
         source: A `RecordSource` or another source.
         batch_size: Rows in a full batch.
-        transforms: A list or a `Compose` of `safeio.transforms`, for the source's first field.
+        transforms: A list or a `Compose` of `safeio.transforms`, for the fields that have a role.
+        roles: The fields that the transforms act on, as name to "image" or "mask". By default the
+            first field is the image. One draw of random choices serves all of a sample's fields.
         channels: 1, 3 (RGB) or 4.
         exif: Whether EXIF orientation is applied.
         dtype: Of images: uint8, or float32 when there is a `Normalize`; also float16 and bfloat16.
@@ -60,6 +62,7 @@ class Loader:
         cache: Bytes of memory for decoded images, which are still augmented afresh each epoch.
         seek_memory: Bytes of memory for entry points into JPEGs, with which later epochs skip
             what a crop leaves out. It changes no pixel.
+        read_timeout: Seconds after which a read is a `StorageError`. None waits for ever.
     """
 
     def __init__(
@@ -68,6 +71,7 @@ class Loader:
         batch_size: int,
         *,
         transforms: Transforms | None = None,
+        roles: Mapping[str, str] | None = None,
         channels: int = 3,
         exif: bool = True,
         dtype: Any = None,
@@ -87,6 +91,7 @@ class Loader:
         reduced_decode: bool = False,
         cache: int | None = None,
         seek_memory: int = DEFAULT_SEEK_MEMORY,
+        read_timeout: float | None = DEFAULT_READ_TIMEOUT,
         **unknown: object,
     ) -> None:
         refuse_unknown("Loader", unknown, inspect.signature(Loader).parameters)
@@ -98,6 +103,7 @@ class Loader:
         self.source = source
         self._image_options: dict[str, Any] = {
             "transforms": transforms,
+            "roles": roles,
             "channels": channels,
             "exif": exif,
             "dtype": dtype,
@@ -112,6 +118,7 @@ class Loader:
             "prefetch": prefetch,
             "on_error": on_error,
             "max_errors": max_errors,
+            "read_timeout": read_timeout,
             "output": output,
             "device": device,
         }

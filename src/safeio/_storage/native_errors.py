@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
-from safeio import errors
+from safeio import _core, errors
 from safeio._storage.missing import missing_file
 
+_faults: weakref.WeakKeyDictionary[BaseException, _core.Fault] = weakref.WeakKeyDictionary()
 
-def build(class_name: str, cause: str, fields: dict[str, Any]) -> errors.SafeIOError:
+
+def fault_of(error: BaseException) -> _core.Fault:
+    """The cause that the core gave for an error raised in this process, as code may test it."""
+    return _faults.get(error, _core.Fault.OTHER)
+
+
+def build(
+    class_name: str, fault: _core.Fault, cause: str, fields: dict[str, Any]
+) -> errors.SafeIOError:
+    error = _exception(class_name, cause, fields)
+    if fault != _core.Fault.OTHER:
+        _faults[error] = fault
+    return error
+
+
+def _exception(class_name: str, cause: str, fields: dict[str, Any]) -> errors.SafeIOError:
     number = fields.pop("errno", None)
     kind: type[errors.SafeIOError] = getattr(errors, class_name)
     if kind is errors.MissingFileError and number is not None:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/checked_window.h"
 #include "sources/ctf/parser.h"
+#include "storage/checked_window.h"
 
 namespace safeio::ctf {
 namespace {

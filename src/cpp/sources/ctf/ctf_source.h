@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "io/file_set.h"
 #include "sources/ctf/index.h"
 #include "sources/ctf/syntax.h"
 #include "sources/source.h"
+#include "storage/file_set.h"
 
 namespace safeio::ctf {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio::ctf {
 

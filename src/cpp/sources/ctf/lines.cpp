@@ -22,7 +22,7 @@ Lines::Lines(const File& file, const Limits& limits)
   }
   // A signature may turn up by chance in a line of samples, or a tag in a comment.
   const bool binary = text.substr(0, 16).find('\0') != kNone;
-  if ((binary || text.find('|') == kNone) && !known_kind(start).empty()) {
+  if ((binary || text.find('|') == kNone) && identify(start) != Content::Unknown) {
     throw Error(ErrorKind::Format, cat("expected CNTK's text format, but found ", describe(start)))
         .at({.path = file.path()});
   }

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/limits.h"
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio::ctf {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/file.h"
 #include "sources/sample_reader.h"
+#include "storage/file.h"
 
 namespace safeio::folder {
 

@@ -120,10 +120,10 @@ Layout survey(const std::string& path, const Limits& limits) {
   for (int i = 0; i < kSurveyedLines; ++i) {
     const std::optional<Text> text = lines.next();
     if (!text) break;
-    if (const Text kind =
-            known_kind({reinterpret_cast<const uint8_t*>(text->data()), text->size()});
-        i == 0 && !kind.empty() && !split_lst(*text, line) && !split_map(*text, line)) {
-      throw Error(ErrorKind::Format, cat("expected a list of images, but found ", kind))
+    if (const Bytes start{reinterpret_cast<const uint8_t*>(text->data()), text->size()};
+        i == 0 && identify(start) != Content::Unknown && !split_lst(*text, line) &&
+        !split_map(*text, line)) {
+      throw Error(ErrorKind::Format, cat("expected a list of images, but found ", describe(start)))
           .at({.path = path});
     }
     if (split_lst(*text, line)) {

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <sstream>
 
-#include "io/file.h"
 #include "sources/hdf5/filter_registry.h"
+#include "storage/file.h"
 
 namespace safeio::hdf5 {
 namespace {

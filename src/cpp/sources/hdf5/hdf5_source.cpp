@@ -108,7 +108,7 @@ bool HDF5Source::holds_images(const Column& column) const {
       const Bytes bytes = part.read_sequence(row, memory, bench);
       const bool bitmap = bytes.size() > 6 && as_text(bytes).starts_with("BM") &&
                           load<uint32_t>(&bytes[2]) == bytes.size();
-      if (!bytes.empty()) ++(bitmap || known_kind(bytes).ends_with(" image") ? images : others);
+      if (!bytes.empty()) ++(bitmap || identify(bytes) == Content::Image ? images : others);
     } catch (const Error& error) {
       if (!error.skippable()) throw;
     }

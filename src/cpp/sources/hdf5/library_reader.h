@@ -3,9 +3,9 @@
 #include <list>
 #include <set>
 
-#include "io/file.h"
 #include "sources/hdf5/chunk_table.h"
 #include "sources/hdf5/elsewhere.h"
+#include "storage/file.h"
 
 namespace safeio::hdf5 {
 

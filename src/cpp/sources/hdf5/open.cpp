@@ -4,9 +4,9 @@
 #include <array>
 #include <filesystem>
 
-#include "io/file.h"
 #include "io/sniff.h"
 #include "sources/hdf5/filter_registry.h"
+#include "storage/file.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -17,22 +17,26 @@ Error not_hdf5(const File& file) {
   std::array<uint8_t, 512> buffer{};
   const Bytes start(buffer.data(), file.read_some(0, buffer.data(), buffer.size()));
   const std::string_view text = as_text(start);
-  std::string cause = "this is not an HDF5 file: it holds " + describe(start);
-  std::string hint = "check the path; if it is right, copy or download the file again";
-  if (text.starts_with("MATLAB 7.3") || text.starts_with(kSignature.substr(0, 4))) {
-    cause = "the HDF5 file is cut short or damaged: its signature is incomplete";
+  const Content content = identify(start);
+  Error error(ErrorKind::Format, "this is not an HDF5 file: it holds " + describe(start),
+              "check the path; if it is right, copy or download the file again");
+  if (content == Content::HDF5) {
+    error.cause = "the HDF5 file is cut short or damaged: its signature is incomplete";
+    error.fault = Fault::CutShort;
   } else if (text.empty()) {
-    cause = "this is not an HDF5 file: it is empty";
+    error.cause = "this is not an HDF5 file: it is empty";
+    error.fault = Fault::CutShort;
   } else if (text.starts_with("MATLAB")) {
-    hint = "in MATLAB, save it again with save(..., '-v7.3'); or read it with scipy.io.loadmat";
-  } else if (text.starts_with("PK") || text.starts_with("\x93NUMPY")) {
-    hint = "read it with numpy.load, and write its arrays with h5py";
-  } else if (known_kind(start).ends_with("compressed data")) {
-    hint = "decompress it first";
-  } else if (known_kind(start).ends_with("RecordIO file")) {
-    hint = "open it with safeio.RecordSource";
+    error.hint =
+        "in MATLAB, save it again with save(..., '-v7.3'); or read it with scipy.io.loadmat";
+  } else if (content == Content::NumPy) {
+    error.hint = "read it with numpy.load, and write its arrays with h5py";
+  } else if (content == Content::Compressed) {
+    error.hint = "decompress it first";
+  } else if (content == Content::RecordIO) {
+    error.hint = "open it with safeio.RecordSource";
   }
-  return Error(ErrorKind::Format, cause, hint);
+  return error;
 }
 
 /// Says where a soft or external link was meant to lead, if `name` is one.
@@ -121,6 +125,7 @@ Id open_file(const std::string& path) {
     if (error.kind == ErrorKind::HDF5 && error.hint.empty()) {
       error.cause = "the HDF5 file's header is damaged or cut short: " + error.cause;
       error.hint = "copy or download it again; if its writer was killed, write it again";
+      error.fault = Fault::CutShort;
     }
     error.at({.path = path});
     throw;
@@ -153,7 +158,7 @@ std::optional<Id> find_dataset(hid_t file, const std::string& name, const Limits
     return Id(CHECK_HDF5(H5Dopen2(file, name.c_str(), access)));
   } catch (Error& error) {
     error.where.dataset = name;
-    if (error.cause.starts_with("too many links"))
+    if (error.fault == Fault::TooManyLinks)
       throw_past_limit(cat("the links from ", quote(name), " go on"), "nesting", most_links);
     explain_link(file, path, error);
     throw;

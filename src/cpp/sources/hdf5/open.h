@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "io/file.h"
 #include "sources/hdf5/element.h"
 #include "sources/hdf5/filters.h"
+#include "storage/file.h"
 
 // Opening files and datasets, and describing them. Callers hold the Lock.
 namespace safeio::hdf5 {

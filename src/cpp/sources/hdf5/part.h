@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "io/file_set.h"
 #include "sources/hdf5/library_reader.h"
+#include "storage/file_set.h"
 
 namespace safeio::hdf5 {
 

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "base/limits.h"
-#include "io/checked_window.h"
 #include "io/decimal.h"
 #include "sources/source.h"
+#include "storage/checked_window.h"
 
 namespace safeio::kaldi {
 

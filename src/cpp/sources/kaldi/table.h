@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "io/file_set.h"
 #include "sources/kaldi/object.h"
+#include "storage/file_set.h"
 
 namespace safeio::kaldi {
 

@@ -8,7 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/limits.h"
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio::recordio {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/limits.h"
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio::recordio {
 

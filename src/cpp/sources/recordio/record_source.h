@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "io/file_set.h"
 #include "sources/labels.h"
 #include "sources/source.h"
+#include "storage/file_set.h"
 
 namespace safeio::recordio {
 

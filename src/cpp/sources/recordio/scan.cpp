@@ -63,7 +63,7 @@ void require_plausible(const File& file) {
   FileWindow window(file);
   const Bytes start = window.at(0, 512);
   if (as_text(start).starts_with(kMagicText)) return;
-  if (start.empty() || !known_kind(start).empty()) throw wrong_kind(file);
+  if (start.empty() || identify(start) != Content::Unknown) throw wrong_kind(file);
 }
 
 void scan(const File& file, const std::function<void(const Span&)>& visit) {

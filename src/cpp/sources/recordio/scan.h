@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio::recordio {
 

@@ -14,6 +14,7 @@ from safeio._base.limits import Limits, native_limits
 from safeio._formats.hdf5.fields import missing_dataset
 from safeio._formats.hdf5.headers import describe_file
 from safeio._storage.missing import missing_file
+from safeio._storage.native_errors import fault_of
 from safeio._storage.paths import existing_path
 from safeio.errors import FormatError, HDF5Error, SchemaError
 
@@ -67,7 +68,7 @@ class _File:
         try:
             self.names = {info.name for info in describe_file(path, None, limits)}
         except (FormatError, HDF5Error) as error:
-            if "cut short" in error.cause or error.cause.endswith("is empty"):
+            if fault_of(error) == _core.Fault.CUT_SHORT:
                 error.cause = f"the snapshot is cut off or damaged: {error.cause}"
                 error.hint = "a run that is killed while it saves leaves this; use an earlier one"
             elif path.endswith((".caffemodel", ".solverstate")):

@@ -1,4 +1,4 @@
-#include "io/file_set.h"
+#include "storage/file_set.h"
 
 #include <libdeflate.h>
 

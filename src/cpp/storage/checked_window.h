@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "io/file_set.h"
+#include "storage/file_set.h"
 
 namespace safeio {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/fork_safe_mutex.h"
-#include "io/file.h"
+#include "storage/file.h"
 
 namespace safeio {
 

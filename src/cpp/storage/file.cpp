@@ -1,4 +1,4 @@
-#include "io/file.h"
+#include "storage/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
