@@ -1,14 +1,18 @@
 """A fast CPU training-data loader that never dies without saying why."""
 
+import sys as _sys
+
 from safeio import caffe, errors, image, io, recordio, transforms
 from safeio._base.limits import Limits
 from safeio._base.version import __version__
+from safeio._compat import pickles as _pickles
 from safeio._formats.ctf.source import CTFSource, Stream
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.hdf5.source import HDF5Source
 from safeio._formats.kaldi.source import KaldiSource
 from safeio._formats.recordio.source import RecordSource
 from safeio._formats.source import Source
+from safeio._loading.engine import Stats  # noqa: F401
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch, Sample
 from safeio._outputs.csr import CSR
@@ -68,3 +72,7 @@ __all__ = [
     "recordio",
     "transforms",
 ]
+
+_pickles.publish(transforms.__name__)
+_pickles.publish(__name__, "Stats")
+_sys.meta_path.append(_pickles.MovedModules())

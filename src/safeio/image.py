@@ -21,6 +21,7 @@ from safeio._compat.mxnet.image import (
     resize_short,
     scale_down,
 )
+from safeio._compat.pickles import publish as _publish
 
 __all__ = [
     "center_crop",
@@ -35,3 +36,5 @@ __all__ = [
     "resize_short",
     "scale_down",
 ]
+
+_publish(__name__)

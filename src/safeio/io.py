@@ -6,6 +6,8 @@ from safeio._compat.mxnet.record_iter import (
     ImageRecordIter,
     ImageRecordUInt8Iter,
 )
+from safeio._compat.pickles import publish as _publish
+from safeio._outputs.mxnet_arrays import Array  # noqa: F401
 
 __all__ = [
     "DataBatch",
@@ -14,3 +16,5 @@ __all__ = [
     "ImageRecordIter",
     "ImageRecordUInt8Iter",
 ]
+
+_publish(__name__, "Array")

@@ -9,6 +9,7 @@ from safeio._compat.mxnet.recordio import (
     unpack,
     unpack_img,
 )
+from safeio._compat.pickles import publish as _publish
 
 __all__ = [
     "IRHeader",
@@ -19,3 +20,5 @@ __all__ = [
     "unpack",
     "unpack_img",
 ]
+
+_publish(__name__)

@@ -1,98 +1,60 @@
-"""What is public is promised. Run this file to record additions."""
+"""What is public is promised."""
 
-import enum
-import importlib
-import inspect
-import pkgutil
+import json
 import re
 from pathlib import Path
 
-import typer.main
+import pytest
 
 import safeio
-from safeio._cli.app import app
+from promises.recorded import RECORDINGS
+from promises.surface import broken_calls, broken_promises, parameters, surface
 
 ROOT = Path(__file__).resolve().parents[2]
 RECORD = ROOT / "tests" / "data" / "public_api.txt"
-PROMISED_BASES = {
-    safeio.Source,
-    safeio.SafeIOError,
-    safeio.DataError,
-    RuntimeError,
-    ValueError,
-    OSError,
-    FileNotFoundError,
-    UserWarning,
-    tuple,
-}
-PROTOCOL = {"__len__", "__iter__", "__next__", "__getitem__", "__enter__"}
 
 
-def signature(function):
-    """Names, kinds and defaults. Annotations may improve without breaking a caller."""
-    found = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in found.parameters.values() if p.name != "self"]
-    return str(found.replace(parameters=bare, return_annotation=found.empty))
+def lines():
+    """One for each name and each parameter, so that a change to the record is easy to review."""
+    for name, entry in surface().items():
+        bases = "".join(f" < {base}" for base in entry.get("bases", []))
+        yield name + bases + "".join(f" is {entry[f]}" for f in ("value", "is") if f in entry)
+        for at, (parameter, kind, default) in enumerate(entry.get("parameters", [])):
+            marks = {"KEYWORD_ONLY": "", "VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
+            default = "" if default is None else f"={default}"
+            yield f"{name}({marks.get(kind, f'{at}: ')}{parameter}{default})"
 
 
-def is_ours(thing):
-    return thing.__module__.split(".")[0] == "safeio"
+@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda folder: folder.parent.name)
+def test_calls_written_for_a_release_still_work(recording):
+    released = json.loads((recording / "surface.json").read_text())
+    assert list(broken_promises(released, surface())) == []
 
 
-def describe_class(name, kind):
-    if issubclass(kind, enum.Enum):
-        yield from (f"{name}.{member.name} = {member.value!r}" for member in kind)
-        return
-    bases = [b.__name__ for b in kind.__mro__[1:] if b in PROMISED_BASES]
-    ours = [base for base in kind.__mro__ if is_ours(base)]
-    built = any("__init__" in vars(base) or "__new__" in vars(base) for base in ours)
-    made_by_us = kind.__name__ in ("Batch", "Sample", "Source", "CheckReport")
-    yield (
-        name
-        + (signature(kind) if built and not made_by_us else "")
-        + "".join(f" < {b}" for b in bases)
-    )
-    for member in sorted({member for base in ours for member in vars(base)}):
-        is_argument = member in getattr(kind, "__dataclass_fields__", ()) and not made_by_us
-        if (member[0] != "_" and not is_argument) or member in PROTOCOL:
-            value = inspect.getattr_static(kind, member)
-            is_function = inspect.isroutine(value) and inspect.isroutine(getattr(kind, member))
-            yield f"{name}.{member}" + (signature(getattr(kind, member)) if is_function else "")
-
-
-def describe_modules():
-    submodules = [
-        f"safeio.{m.name}" for m in pkgutil.iter_modules(safeio.__path__) if m.name[0] != "_"
-    ]
-    seen = {}
-    for module in map(importlib.import_module, ["safeio", *sorted(submodules)]):
-        for short in sorted(module.__all__):
-            name, value = f"{module.__name__}.{short}", getattr(module, short)
-            if seen.setdefault(id(value), name) != name:
-                yield f"{name} is {seen[id(value)]}"
-            elif inspect.isclass(value):
-                yield from describe_class(name, value)
-            else:
-                yield name + (signature(value) if callable(value) else "")
-
-
-def describe_commands():
-    group = typer.main.get_command(app)
-    for name, command in sorted({"": group, **group.commands}.items()):
-        for parameter in command.params:
-            yield " ".join(
-                filter(None, ["$ safeio", name, *parameter.opts, *parameter.secondary_opts])
-            )
-
-
-def describe():
-    return [*describe_modules(), *describe_commands()]
+@pytest.mark.parametrize(
+    ("changed", "why"),
+    [
+        (lambda a, b=1, new=0, *, other=0, d=3, c=2, **more: 0, None),
+        (lambda a=0, b=1, c=2, d=3, **more: 0, None),
+        (lambda a, b=1, *, c=2, **more: 0, "d is gone"),
+        (lambda a, b=1, *, c=2, d=3: 0, "more is gone"),
+        (lambda x, b=1, *, c=2, d=3, **more: 0, "a is gone"),
+        (lambda a, new=0, b=1, *, c=2, d=3, **more: 0, "b has moved"),
+        (lambda a, *, b=1, c=2, d=3, **more: 0, "b was POSITIONAL_OR_KEYWORD and is KEYWORD_ONLY"),
+        (lambda a, b=1, *, c=5, d=3, **more: 0, "c was 2 by default and is 5"),
+        (lambda a, b, *, c=2, d=3, **more: 0, "b was 1 by default and is None"),
+        (lambda a, b=1, *, c=2, d=3, e, **more: 0, "e is new and required"),
+    ],
+)
+def test_additions_are_told_from_breaks(changed, why):
+    released = parameters(lambda a, b=1, *, c=2, d=3, **more: 0)
+    assert next(broken_calls(released, parameters(changed)), None) == why
 
 
 def test_the_public_api_is_the_recorded_one():
-    recorded, actual = set(RECORD.read_text().splitlines()), set(describe())
+    recorded, actual = set(RECORD.read_text().splitlines()), set(lines())
     assert not recorded - actual, "a promise was changed or withdrawn"
-    assert not actual - recorded, "run `python tests/promises/test_public_api.py` to promise these"
+    assert not actual - recorded, "to promise these: cd tests; python -m promises.test_public_api"
 
 
 def test_the_version_is_the_distributions():
@@ -101,4 +63,4 @@ def test_the_version_is_the_distributions():
 
 
 if __name__ == "__main__":
-    RECORD.write_text("".join(f"{line}\n" for line in describe()))
+    RECORD.write_text("".join(f"{line}\n" for line in lines()))

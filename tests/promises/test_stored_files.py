@@ -1,18 +1,18 @@
 """What each release stored opens, whole, in this one. Never rewrite those files."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import safeio
+from promises.recorded import STORED
 from safeio import recordio
 from safeio import transforms as T
 from safeio._tools.output import read_classes
 from support.data import cv2_decode
 
-RELEASES = sorted((Path(__file__).parents[1] / "data" / "stored").iterdir())
+RELEASES = sorted(file.parent for file in STORED.glob("*/images.rec"))
 pytestmark = pytest.mark.parametrize("stored", RELEASES, ids=lambda folder: folder.name)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -12,10 +11,13 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.limits import Limits, native_limits
 from safeio._base.notices import Notices
+from safeio._base.stored import check_version
 from safeio._outputs.batch import Batch, Sample
 from safeio.errors import DataError
 
 Shape = tuple[int | None, ...]
+
+_PICKLE_VERSION = 1
 
 
 class Source:
@@ -46,8 +48,12 @@ class Source:
         """One sample. An encoded image comes decoded and upright, as RGB uint8 of (H, W, 3)."""
         return self._sample(index)
 
-    def __reduce__(self) -> tuple[Callable[..., Source], tuple[Any, ...]]:
-        return _reopen, (type(self), self._arguments)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": _PICKLE_VERSION, "arguments": self._arguments}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_version("the pickled source", state["version"], _PICKLE_VERSION)
+        type(self).__init__(self, **state["arguments"])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} samples: {', '.join(self.fields)}>"
@@ -127,7 +133,3 @@ class Source:
 
     def _finish_batch(self, values: dict[str, Any], lengths: dict[str, Any]) -> None:
         """Turn a batch's native fields and lengths into those that users see, in place."""
-
-
-def _reopen(kind: Callable[..., Source], arguments: dict[str, Any]) -> Source:
-    return kind(**arguments)

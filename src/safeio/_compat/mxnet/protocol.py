@@ -29,7 +29,6 @@ _Self = TypeVar("_Self", bound="RecordIterator")
 class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
     """The (name, shape) of a batch's array, with its `dtype` and `layout` as attributes."""
 
-    __module__ = "safeio.io"
     dtype: Any
     layout: str
 
@@ -52,8 +51,6 @@ class DataBatch:
         pad: How many trailing rows are only filler.
         index: The records' ids.
     """
-
-    __module__ = "safeio.io"
 
     def __init__(
         self,

@@ -1,0 +1,40 @@
+"""A seed gives the batches that it gave in each release, and so does a state that one saved.
+
+The one exception is block-shuffled HDF5 on several ranks, where only a state or a pickle of 0.1.0
+gives that release's order. `seeded.py` says which cases may depend on OpenCV's version.
+"""
+
+import json
+
+import pytest
+
+from promises import pickled, seeded, sources
+from promises.recorded import RECORDINGS, digest, digest_batches, entries
+from safeio import _core
+
+pytestmark = pytest.mark.filterwarnings("ignore:a PNG with 16 bits")
+
+
+@pytest.mark.parametrize(("recording", "name", "expected"), entries("seeded.json"))
+def test_a_seed_gives_the_released_batches(recording, name, expected, monkeypatch):
+    monkeypatch.chdir(recording / "inputs")
+    actual = digest_batches(seeded.CASES[name]())
+    assert actual["order"] == expected["order"]
+    if name.startswith("OpenCV") and actual != expected:
+        recorded = json.loads((recording / "libraries.json").read_text())["OpenCV"]
+        if dict(_core.tools.library_versions())["OpenCV"] != recorded:
+            pytest.xfail(f"these pixels were recorded with OpenCV {recorded}")
+    assert actual["values"] == expected["values"]
+
+
+@pytest.mark.parametrize(("recording", "name", "entry"), entries("states.json"))
+def test_a_released_state_goes_on_as_it_did(recording, name, entry, monkeypatch):
+    monkeypatch.chdir(recording / "inputs")
+    loader = sources.LOADERS[entry["loader"]]()
+    loader.load_state_dict(entry["state"])
+    assert digest(pickled.of_loader(loader)) == entry["then"]
+
+
+def test_the_first_release_is_recorded():
+    """With no recording, the other tests would only be skipped."""
+    assert "0.1.0" in [folder.parent.name for folder in RECORDINGS]
