@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import safeio
-from safeio._base import near_names as _near_names
 from safeio._storage import missing as _missing
 from safeio._storage.missing import missing_file
 
@@ -20,6 +19,22 @@ NAMES = [
     "train_set_small.h5",
     *(f"net_iter_{i}.{kind}.h5" for i in (9000, 10000, 70000) for kind in ("caffemodel", "state")),
 ]
+
+
+@pytest.fixture(autouse=True)
+def fresh_allowances(monkeypatch):
+    monkeypatch.setattr(_missing, "_listed", _missing._Allowance(100_000, 0, 200))
+    monkeypatch.setattr(_missing, "_compared", _missing._Allowance(30_000, 0, 8))
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """How many names each search compares."""
+    sizes, search = [], _missing.near_names
+    monkeypatch.setattr(
+        _missing, "near_names", lambda name, names: sizes.append(len(names)) or search(name, names)
+    )
+    return sizes
 
 
 @pytest.fixture(params=[0, 300], ids=["small", "crowded"])
@@ -44,8 +59,9 @@ def folder(request, tmp_path):
         ("trainset-small.hdf5", "train_set_small.h5"),
         ("net_10000.state.h5", "net_iter_10000.state.h5"),
         ("net_iter_10000.state", "net_iter_10000.state.h5"),
-        ("net_iter_9900.state.h5", "net_iter_10000.state.h5"),
-        ("net_iter_60000.caffemodel.h5", "net_iter_70000.caffemodel.h5"),
+        ("net_iter_9900.state.h5", "net_iter_9000.state.h5"),
+        ("net_iter_7000.caffemodel.h5", "net_iter_70000.caffemodel.h5"),
+        ("rtain.rec", "train.rec"),
         ("zebra.wav", None),
         ("zebra.rec", None),
     ],
@@ -102,30 +118,25 @@ def test_it_never_raises(tmp_path, monkeypatch):
     assert missing_file("a.rec").path == "a.rec"
 
 
-def test_the_work_is_bounded_in_a_huge_folder(tmp_path, monkeypatch):
+def test_the_work_is_bounded_in_a_huge_folder(tmp_path, monkeypatch, compared):
     for i in range(600):
         (tmp_path / f"n{i:05}.JPEG").touch()
     os.utime(tmp_path, (0, 0))
-    listings, costs = [], []
-    scandir, cost = os.scandir, _near_names._cost
+    listings, scandir = [], os.scandir
+    monkeypatch.setattr(_missing, "_compared", _missing._Allowance(300, 0, 8))
     monkeypatch.setattr(_missing, "_MOST_ENTRIES", 100)
     monkeypatch.setattr(os, "scandir", lambda path: listings.append(path) or scandir(path))
-    monkeypatch.setattr(_near_names, "_cost", lambda *names: costs.append(1) or cost(*names))
     for i in range(0, 600, 12):
         suggestions = missing_file(str(tmp_path / f"n{i:05}.jpg")).suggestions
         assert suggestions[0] == str(tmp_path / f"n{i:05}.JPEG")
-    assert len(listings) == 1 and len(costs) <= 50 * 24
+    assert len(listings) == 1 and compared[:3] == [100] * 3 and max(compared[3:]) == 8
 
 
-def test_the_work_is_bounded_over_many_folders(tmp_path, monkeypatch):
+def test_the_work_is_bounded_over_many_folders(tmp_path, monkeypatch, compared):
     for folder, i in np.ndindex(8, 50):
         (tmp_path / str(folder)).mkdir(exist_ok=True)
         (tmp_path / str(folder) / f"{i}.png").touch()
-    for name, value in ("_MOST", 100), ("_A_SECOND", 0), ("_ALWAYS", 5):
-        monkeypatch.setattr(_missing._Allowance, name, value)
-    monkeypatch.setattr(_missing, "_allowance", _missing._Allowance())
-    sizes, index = [], _near_names.NameIndex
-    monkeypatch.setattr(_missing, "NameIndex", lambda n: sizes.append(len(n)) or index(n))
+    monkeypatch.setattr(_missing, "_listed", _missing._Allowance(100, 0, 5))
     for folder in range(8):
         assert missing_file(f"{tmp_path}/{folder}/7.jpg").suggestions[0].endswith("/7.png")
-    assert sizes == [50, 50, 5, 5, 5, 5, 5, 5]
+    assert compared == [50, 50, 5, 5, 5, 5, 5, 5]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
 import itertools
@@ -9,34 +10,39 @@ import os
 import time
 from typing import Any
 
-from safeio._base.near_names import KINDRED_EXTENSIONS, NameIndex
+from safeio._base.near_names import near_names
 from safeio.errors import MissingFileError
 
 _MOST_SUGGESTIONS = 5
 _MOST_ENTRIES = 10_000  # Of a folder with more, the rest is searched only by trying names.
 _MOST_DEPTH = 32
+_KINDRED_EXTENSIONS = (
+    (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
+    (".h5", ".hdf5", ".hdf", ".mat"),
+    (".txt", ".lst", ".list", ".csv", ".tsv"),
+)
 
 
 class _Allowance:
-    """How many names a listing may take in. Missing files all over a data set use it up, and then
-    cost little each; it grows back with time."""
+    """How many names a step of the search may take in. Missing files all over a data set use it
+    up, and then cost little each; it grows back with time."""
 
-    _MOST, _A_SECOND, _ALWAYS = 100_000, 2_000, 200
-
-    def __init__(self) -> None:
-        self._left, self._since = float(self._MOST), time.monotonic()
+    def __init__(self, most: int, a_second: int, always: int) -> None:
+        self._most, self._a_second, self._always = most, a_second, always
+        self._left, self._since = float(most), time.monotonic()
 
     def offer(self) -> int:
         now = time.monotonic()
-        self._left = min(self._left + (now - self._since) * self._A_SECOND, self._MOST)
+        self._left = min(self._left + (now - self._since) * self._a_second, self._most)
         self._since = now
-        return min(max(int(self._left), self._ALWAYS), _MOST_ENTRIES)
+        return min(max(int(self._left), self._always), _MOST_ENTRIES)
 
     def spend(self, names: int) -> None:
         self._left = max(self._left - names, 0)
 
 
-_allowance = _Allowance()
+_listed = _Allowance(100_000, 2_000, 200)
+_compared = _Allowance(30_000, 500, 8)
 
 
 def missing_file(path: str, **where: Any) -> MissingFileError:
@@ -84,27 +90,39 @@ def _near_entries(folder: str, name: str) -> list[str]:
         # A folder's time may be too coarse to show a change, so a fresh one is not remembered.
         changed = os.stat(folder).st_mtime_ns
         fresh = 0 <= time.time_ns() - changed < 50_000_000
-        index, complete = (_listing.__wrapped__ if fresh else _listing)(folder, changed)
+        names, complete = (_listing.__wrapped__ if fresh else _listing)(folder, changed)
     except OSError:
         return []
-    near = ([] if complete else _respellings(name)) + index.near(name)
+    # What cannot all be compared is narrowed to the name's neighbours in the alphabet.
+    most = _compared.offer()
+    start = max(bisect.bisect(names, name.lower(), key=str.lower) - most // 2, 0)
+    nearby = names if len(names) <= most else names[start : start + most]
+    _compared.spend(len(nearby))
+    respelt = [other for other in _respellings(name) if not complete or _has(names, other)]
+    near = respelt + near_names(name, nearby)
     paths = (os.path.join(folder, other) for other in dict.fromkeys(near))
     return list(itertools.islice(filter(os.path.exists, paths), _MOST_SUGGESTIONS))
 
 
 @functools.lru_cache(maxsize=4)
-def _listing(folder: str, changed: int) -> tuple[NameIndex, bool]:
-    """A folder's names as of the time `changed`, and whether those are all."""
-    most = _allowance.offer()
+def _listing(folder: str, changed: int) -> tuple[list[str], bool]:
+    """A folder's sorted names as of the time `changed`, and whether those are all."""
+    most = _listed.offer()
     with os.scandir(folder) as entries:
         names = [entry.name for entry in itertools.islice(entries, most)]
-    _allowance.spend(len(names))
-    return NameIndex(names), len(names) < most
+    _listed.spend(len(names))
+    return sorted(names, key=str.lower), len(names) < most
+
+
+def _has(names: list[str], name: str) -> bool:
+    """Whether sorted `names` have it, in any case."""
+    at = bisect.bisect_left(names, name.lower(), key=str.lower)
+    return at < len(names) and names[at].lower() == name.lower()
 
 
 def _respellings(name: str) -> list[str]:
     stem, extension = os.path.splitext(name)
-    groups = [kin for kin in KINDRED_EXTENSIONS if not extension or extension.lower() in kin]
+    groups = [kin for kin in _KINDRED_EXTENSIONS if not extension or extension.lower() in kin]
     extensions = [extension, *itertools.chain(*groups), ""]
     return [name.lower()] + [
         stem + e for other in extensions for e in (other.lower(), other.upper())

@@ -9,7 +9,7 @@ from typing import Any
 
 from safeio._base.arguments import Path
 from safeio._base.limits import Limits
-from safeio._base.near_names import by_nearness
+from safeio._base.near_names import near_names
 from safeio._formats.hdf5.files import hdf5_files
 from safeio._formats.hdf5.headers import DatasetInfo, describe_file
 from safeio.errors import ConfigError, SchemaError
@@ -73,7 +73,8 @@ def missing_dataset(
     path: str, name: str, limits: Limits | None, *, other_files: bool = False
 ) -> SchemaError:
     present = {info.name: info for info in describe_file(path, None, limits)}
-    near, others = by_nearness(name.strip("/"), present)
+    near = near_names(name.strip("/"), present)
+    others = [other for other in present if other not in near]
     inside = [other for other in present if other.startswith(name.strip("/") + "/")]
     hint = f"did you mean {near[0]!r}?" if near else None
     if inside:
