@@ -1,6 +1,7 @@
 #include "bindings/bindings.h"
 #include "io/line_reader.h"
 #include "io/sniff.h"
+#include "io/text.h"
 #include "sources/labels.h"
 #include "sources/sample_reader.h"
 
@@ -82,6 +83,12 @@ void bind_source(py::module_& module) {
       "start"_a);
   module.def(
       "is_text", [](const py::buffer& start) { return is_text(BorrowedBytes(start).bytes()); },
+      "start"_a);
+  module.def(
+      "decode_start",
+      [](const py::buffer& start) {
+        return py::bytes(decode_start(as_text(BorrowedBytes(start).bytes())));
+      },
       "start"_a);
   module.def(
       "describe",

@@ -7,14 +7,14 @@
 #include <limits>
 #include <string_view>
 
+#include "io/text.h"
+
 namespace safeio {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// A space, a tab, or the first half of CRLF.
 inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
-
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// Whether the whole of `text` is an integer that fits `value`.
 template <class Integer>

@@ -1,58 +1,30 @@
 #include "io/line_reader.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "base/interrupt.h"
 #include "io/sniff.h"
 
 namespace safeio {
+namespace {
 
-class LineReader::Utf16 {
- public:
-  explicit Utf16(const char* encoding) : converter_(iconv_open("UTF-8", encoding)) {
-    if (reinterpret_cast<intptr_t>(converter_) == -1) {
-      throw Error(ErrorKind::Format, "the file is UTF-16, which this system cannot convert",
-                  "save it as UTF-8");
-    }
-  }
-  ~Utf16() { iconv_close(converter_); }
-  Utf16(const Utf16&) = delete;
-  Utf16& operator=(const Utf16&) = delete;
-
-  /// Appends as much of `input` as converts, and returns how many bytes that was.
-  size_t convert(std::span<char> input, std::string& text) {
-    const size_t before = text.size();
-    text.resize(before + 2 * input.size());
-    char* in = input.data();
-    char* out = text.data() + before;
-    size_t in_left = input.size(), out_left = 2 * input.size();
-    iconv(converter_, &in, &in_left, &out, &out_left);
-    text.resize(text.size() - out_left);
-    return input.size() - in_left;
-  }
-
- private:
-  iconv_t converter_;
-};
-
-LineReader::LineReader(const std::string& path, const Limits& limits)
-    : file_(path), longest_(limits.line_bytes) {
+/// Throws if the file is something other than text.
+std::string first_bytes(const File& file) {
   std::array<uint8_t, 1024> head{};
-  const Bytes start{head.data(), file_.read_some(0, head.data(), head.size())};
+  const Bytes start{head.data(), file.read_some(0, head.data(), head.size())};
   const std::string_view text = as_text(start);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    utf16_ = std::make_unique<Utf16>(text[0] == '\xFF' ? "UTF-16LE" : "UTF-16BE");
-  } else if (text.find('\0') != std::string_view::npos) {
+  if (!is_utf16(text) && text.find('\0') != std::string_view::npos) {
     throw Error(ErrorKind::Format, cat("expected lines of text, but found ", describe(start)))
-        .at({.path = path});
+        .at({.path = file.path()});
   }
+  return std::string(text);
 }
 
-LineReader::~LineReader() = default;
+}  // namespace
+
+LineReader::LineReader(const std::string& path, const Limits& limits)
+    : file_(path), longest_(limits.line_bytes), decoder_(first_bytes(file_)) {}
 
 bool LineReader::refill() {
   poll_interrupt();
@@ -61,14 +33,10 @@ bool LineReader::refill() {
   std::array<char, 1 << 16> block;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   size_t count = file_.read_some(offset_, block.data(), block.size());
   if (count == 0) return false;
-  if (utf16_) {
-    count = utf16_->convert({block.data(), count}, text_);
-    if (count == 0) {
-      throw Error(ErrorKind::Format, "the UTF-16 text is damaged or cut short")
-          .at({.path = file_.path(), .offset = offset_, .lineno = lineno_ + 1});
-    }
-  } else {
-    text_.append(block.data(), count);
+  count = decoder_.decode({block.data(), count}, text_);
+  if (count == 0) {
+    throw Error(ErrorKind::Format, "the UTF-16 text is damaged or cut short")
+        .at({.path = file_.path(), .offset = offset_, .lineno = lineno_ + 1});
   }
   offset_ += count;
   return true;
@@ -102,9 +70,7 @@ std::optional<std::string_view> LineReader::next() {
     after_cr_ = ending == '\r';
     if (second_half_of_crlf) continue;
     ++lineno_;
-    // On any line, since lists get joined with `cat`.
-    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-    line = trim(line);
+    line = trim(unmarked(line));
     if (!line.empty()) return line;
   }
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/limits.h"
+#include "io/text.h"
 #include "storage/file.h"
 
 namespace safeio {
@@ -15,7 +15,6 @@ namespace safeio {
 class LineReader {
  public:
   LineReader(const std::string& path, const Limits& limits);
-  ~LineReader();
 
   /// The next line that isn't blank, without blanks at either end. Valid until the next call.
   std::optional<std::string_view> next();
@@ -25,14 +24,12 @@ class LineReader {
   [[nodiscard]] Location location() const { return {.path = file_.path(), .lineno = lineno_}; }
 
  private:
-  class Utf16;
-
   bool refill();
 
   File file_;
   uint64_t longest_;
   uint64_t offset_ = 0;
-  std::unique_ptr<Utf16> utf16_;
+  TextDecoder decoder_;
   std::string text_;
   size_t start_ = 0;
   int64_t lineno_ = 0;

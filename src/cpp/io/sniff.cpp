@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "errors/error.h"
+#include "io/text.h"
 
 namespace safeio {
 namespace {
@@ -56,10 +57,21 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "version https://git-lfs"sv, Other, "a Git LFS pointer (run `git lfs pull`)"},
 });
 
+bool is_control(unsigned char c) { return c < ' ' && std::isspace(c) == 0; }
+
+/// Whether a signature could be part of a name in a list, as in "dataset/WAVEFORMS" or "mustard".
+/// Such a one counts only beside bytes that no text has.
+bool is_wordlike(std::string_view signature) {
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == ' '; };
+  return std::ranges::all_of(signature, plain);
+}
+
 Signature signature_of(Bytes start) {
   const std::string_view text = as_text(start);
   for (const Signature& known : kSignatures) {
-    if (text.size() > known.offset && text.substr(known.offset).starts_with(known.bytes)) {
+    if (text.size() <= known.offset || !text.substr(known.offset).starts_with(known.bytes))
+      continue;
+    if (!is_wordlike(known.bytes) || std::ranges::any_of(text.substr(0, 512), is_control)) {
       return known;
     }
   }
@@ -78,11 +90,11 @@ Bytes head(Bytes start) { return start.first(std::min<size_t>(start.size(), 256)
 Content identify(Bytes start) { return signature_of(start).content; }
 
 bool is_text(Bytes start) {
-  start = head(start);
-  const auto textual = [](uint8_t c) { return c >= ' ' || std::isspace(c) != 0; };
-  const auto ascii = [](uint8_t c) { return c < 0x80; };
-  return std::ranges::all_of(start, textual) &&
-         2 * std::ranges::count_if(start, ascii) > std::ssize(start);
+  // No name of a file is so long as to fill the head, so even a list in Chinese has some ASCII.
+  const std::string text = decode_start(as_text(head(start)));
+  const auto ascii = [](unsigned char c) { return c < 0x80; };
+  return std::ranges::none_of(text, is_control) &&
+         (std::ranges::any_of(text, ascii) || (!text.empty() && is_utf16(as_text(start))));
 }
 
 std::string describe(Bytes start) {
@@ -92,7 +104,7 @@ std::string describe(Bytes start) {
   start = head(start);
   if (std::ranges::all_of(start, [](uint8_t c) { return c == 0; })) return "zero bytes of filler";
   if (is_text(start)) {
-    const std::string_view text = as_text(start);
+    const std::string text = decode_start(as_text(start));
     return cat("text that starts ", quote(text.substr(0, text.find_first_of("\r\n"))));
   }
   std::string hex;

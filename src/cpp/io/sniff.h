@@ -19,7 +19,7 @@ enum class Content {
 
 Content identify(Bytes start);
 
-/// Whether the bytes look like text in an encoding that extends ASCII.
+/// Whether the bytes look like text, in any encoding that `TextDecoder` takes.
 bool is_text(Bytes start);
 
 /// The best description that can be given, such as "a PNG image". For messages alone.

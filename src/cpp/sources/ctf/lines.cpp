@@ -1,7 +1,7 @@
 #include "sources/ctf/lines.h"
 
-#include "io/decimal.h"
 #include "io/sniff.h"
+#include "io/text.h"
 
 namespace safeio::ctf {
 namespace {
@@ -15,7 +15,7 @@ Lines::Lines(const File& file, const Limits& limits)
     : window_(file), size_(file.size()), longest_(limits.line_bytes) {
   const Bytes start = window_.at(0, kBlock);
   const std::string_view text = as_text(start);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (is_utf16(text)) {
     throw Error(ErrorKind::Format, "the file is UTF-16, which CNTK's text format does not allow",
                 "save it as UTF-8")
         .at({.path = file.path()});
@@ -48,8 +48,7 @@ std::optional<std::string_view> Lines::next() {
   inside_long_line_ = length == kNone;
   text = text.substr(0, length);
   next_ += text.size() + (inside_long_line_ ? 0 : 1);
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return text;
+  return unmarked(text);
 }
 
 }  // namespace safeio::ctf

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "errors/excerpt.h"
+#include "io/text.h"
 
 namespace safeio::ctf {
 namespace {
@@ -107,7 +108,7 @@ void Parser<Real>::start_line(std::string_view& text) {
   terminated_ = line_.size() < text.size();
   text.remove_prefix(line_.size() + (terminated_ ? 1 : 0));
   ++lineno_;
-  if (line_.starts_with(kByteOrderMark)) line_.remove_prefix(kByteOrderMark.size());
+  line_ = unmarked(line_);
 }
 
 template <class Real>
