@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 import safeio
 from safeio import CTFSource, Stream
 from safeio._formats.ctf.source import infer_streams
-from safeio._formats.table_kind import table_kind
+from safeio._formats.probe import Probe
+from safeio._formats.table_kind import TableKind, table_kind
 from support.data import shared
 from support.tables import outcomes, outcomes_of
 
@@ -102,7 +103,7 @@ def test_numbers_are_correctly_rounded(ctf):
 def test_ways_of_saving(ctf, tmp_path, save):
     source = ctf(save("0 |x 1 2\n0 |x 3 4\n1 |x 5 6.5\n"), {"x": 2})
     assert [sample[0].tolist() for sample in source] == [[[1, 2], [3, 4]], [[5, 6.5]]]
-    assert table_kind(str(tmp_path / "data.ctf")) == "ctf"
+    assert table_kind(Probe(str(tmp_path / "data.ctf"))) is TableKind.CTF
 
 
 def test_single_steps_have_no_axis_unless_asked(ctf):

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import safeio
 from safeio import KaldiSource
-from safeio._formats.table_kind import table_kind
+from safeio._formats.probe import Probe
+from safeio._formats.table_kind import TableKind, table_kind
 from support.tables import KALDI, Writer, outcomes, outcomes_of
 
 both_modes = pytest.mark.parametrize("binary", [True, False], ids=["binary", "text"])
@@ -357,4 +358,4 @@ def test_damage_never_escapes_as_another_exception(tmp_path):
 )
 def test_kinds_are_told_by_content(tmp_path, content, kind):
     (tmp_path / "a").write_text(content)
-    assert table_kind(str(tmp_path / "a")) == kind
+    assert table_kind(Probe(str(tmp_path / "a"))) is (kind and TableKind(kind))

@@ -74,7 +74,7 @@ def test_an_endless_loop_is_reported(own_process, monkeypatch):
     write_h5("set.h5", data=np.zeros(3))
     source = LoopingSource("set.h5")
     monkeypatch.setenv("LOOP_ON_OPENING", "1")
-    monkeypatch.setattr("safeio._tools.targets._PATIENCE", 0.02)
+    monkeypatch.setattr("safeio._formats.hdf5.entry._PATIENCE", 0.02)
     (problem,) = safeio.check(source).problems
     assert problem.cause == "a native library got stuck in a loop while opening the file"
 

@@ -126,7 +126,7 @@ def test_a_killed_run_leaves_no_output_and_can_be_run_again(writing, number):
         """
         import os, signal, sys
         from safeio._cli import main
-        from safeio._tools.output import PackedSet
+        from safeio._formats.recordio.packed_set import PackedSet
         signal.signal(signal.SIGINT, signal.default_int_handler)
         number, write = int(sys.argv.pop()), PackedSet.write
 

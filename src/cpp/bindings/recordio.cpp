@@ -33,12 +33,20 @@ py::array scan_spans(const File& file) {
   return py::array_t<uint64_t>({rows.size() / 3, size_t{3}}, rows.data());
 }
 
-py::list parse_index(const std::string& path, const Limits& limits) {
-  py::list lines;
-  recordio::parse_index(path, limits, [&](std::string_view key, uint64_t offset, int64_t lineno) {
-    lines.append(py::make_tuple(to_text(key), offset, lineno));
+/// An index in a form that suits millions of lines: offsets, line numbers, and keys, each of which
+/// ends with a line break.
+py::tuple parse_index(const std::string& path, const Limits& limits) {
+  std::vector<int64_t> offsets, linenos;
+  std::string keys;
+  without_gil([&] {
+    recordio::parse_index(path, limits, [&](std::string_view key, uint64_t offset, int64_t lineno) {
+      offsets.push_back(static_cast<int64_t>(offset));
+      linenos.push_back(lineno);
+      keys.append(key).push_back('\n');
+    });
   });
-  return lines;
+  return py::make_tuple(py::array_t<int64_t>(std::ssize(offsets), offsets.data()),
+                        py::array_t<int64_t>(std::ssize(linenos), linenos.data()), py::bytes(keys));
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include "bindings/bindings.h"
-#include "sources/recordio/index_file.h"
 #include "tools/converter.h"
 #include "tools/inspector.h"
 #include "tools/lettering.h"
@@ -29,21 +28,6 @@ py::dict inspect(Inspector& inspector, const Int64s& positions) {
   return py::dict("positions"_a = as_array(found.positions), "ids"_a = as_array(found.ids),
                   "columns"_a = columns, "images"_a = images, "errors"_a = errors,
                   "notices"_a = to_list(found.notices));
-}
-
-/// An index in a form that suits millions of lines: offsets, line numbers, and keys, each of which
-/// ends with a line break.
-py::tuple read_index(const std::string& path, const Limits& limits) {
-  std::vector<int64_t> offsets, linenos;
-  std::string keys;
-  without_gil([&] {
-    recordio::parse_index(path, limits, [&](std::string_view key, uint64_t offset, int64_t lineno) {
-      offsets.push_back(static_cast<int64_t>(offset));
-      linenos.push_back(lineno);
-      keys.append(key).push_back('\n');
-    });
-  });
-  return py::make_tuple(as_array(offsets), as_array(linenos), py::bytes(keys));
 }
 
 py::tuple convert(Converter& converter, const py::buffer& file) {
@@ -80,7 +64,6 @@ void bind_tools(py::module_& module) {
            "exif"_a, "png"_a, "quality"_a)
       .def("convert", convert, "file"_a);
 
-  module.def("read_index", read_index, "path"_a, "limits"_a);
   module.def("lettering", lettering, "text"_a, "width"_a, "height"_a);
   module.def("library_versions", library_versions);
 }

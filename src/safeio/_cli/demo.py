@@ -8,13 +8,14 @@ from typing import Annotated
 
 import typer
 
+from safeio._base.wording import counted
 from safeio._cli.console import progress_bars, say, show_error
-from safeio._formats.recordio.source import RecordSource
+from safeio._formats.contents import Contents
+from safeio._formats.registry import target_of
 from safeio._loading.loader import Loader
 from safeio._tools import demo as made
 from safeio._tools.bench import bench
 from safeio._tools.recipes import parse_recipe
-from safeio._tools.report import counted
 from safeio.errors import DataError
 
 
@@ -43,12 +44,12 @@ def _run(path: str) -> None:
     with progress_bars("Packing") as (progress,):
         made.make_demo_set(path, progress)
     say(f"{path}, {os.path.getsize(path) / 1e6:.0f} MB")
-    source, transforms = RecordSource(path), parse_recipe("train")
+    data, transforms = Contents(target_of(path, {"label_dtype": None})), parse_recipe("train")
 
     say()
     say("2. By default, a bad record is an exception that says why and where", "heading")
     try:
-        with Loader(source, 32, transforms=transforms) as loader:
+        with Loader(data.source, 32, transforms=transforms) as loader:
             for _ in loader:
                 pass
     except DataError as error:
@@ -58,7 +59,7 @@ def _run(path: str) -> None:
     say('3. With on_error="skip", training goes on: random crop, flip and normalise', "heading")
     with progress_bars("Loading", counts=False) as (progress,):
         timing = bench(
-            source, transforms, batch_size=32, seconds=2, whole_epoch=True, progress=progress
+            data, transforms, batch_size=32, seconds=2, whole_epoch=True, progress=progress
         )
     for skipped in sorted(timing.problems, key=lambda problem: problem.record or 0):
         say(f"skipped record {skipped.record}: {skipped.cause}", "warning")

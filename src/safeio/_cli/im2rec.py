@@ -8,11 +8,12 @@ import os
 
 import typer
 
+from safeio._base.wording import counted
 from safeio._cli.console import progress_bars, say, show_problems
 from safeio._cli.writing import announce
-from safeio._tools.im2rec import find_lists, write_lists
+from safeio._compat.mxnet.im2rec import find_lists, write_lists
 from safeio._tools.pack import Conversion, pack
-from safeio._tools.report import counted, shortened
+from safeio._tools.report import shortened
 from safeio.errors import ConfigError
 
 

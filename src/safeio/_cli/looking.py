@@ -7,15 +7,18 @@ from typing import Annotated
 
 import typer
 
+from safeio._base.wording import counted
 from safeio._cli import options
 from safeio._cli.console import most_places, progress_bars, say, show, show_problems, show_table
+from safeio._formats.contents import Contents
+from safeio._formats.description import Remark
+from safeio._formats.registry import source_options, target_of
 from safeio._tools import bench as benching
 from safeio._tools import check as checking
 from safeio._tools import info as describing
 from safeio._tools import preview as previewing
 from safeio._tools.recipes import parse_recipe
-from safeio._tools.report import counted, report_lines, shortened
-from safeio._tools.targets import source_options, target_of
+from safeio._tools.report import report_lines, shortened
 
 
 def check(
@@ -51,7 +54,7 @@ def check(
             threads=threads,
             progress=progress,
             **source_options(
-                streams, root=root, fields=fields, order=order, sample_axis=sample_axis
+                root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
             ),
         )
     if as_json:
@@ -78,7 +81,9 @@ def info(
     """Show counts, formats, sizes and labels; for HDF5, each dataset's chunks and filters."""
     target = target_of(
         path,
-        source_options(streams, root=root, fields=fields, order=order, sample_axis=sample_axis),
+        source_options(
+            root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
+        ),
     )
     with progress_bars("Reading") as (progress,):
         found = describing.info(
@@ -89,10 +94,10 @@ def info(
     for table in found.tables:
         say()
         show_table(table, header=True, indent=2)
-    if found.notes or found.problems:
+    if found.remarks or found.problems:
         say()
-    for note in found.notes:
-        say(shortened(note), "hint" if note.startswith("hint") else "warning")
+    for kind, text in found.remarks:
+        say(shortened(f"{kind.value}: {text}"), "hint" if kind is Remark.HINT else "warning")
     show_problems(found.problems, False)
     if found.problems:
         say("This is no full check: `safeio check` decodes everything.", "bad")
@@ -152,13 +157,15 @@ def bench(
     """Measure this machine's loading rate on your data, and show where the time goes."""
     target = target_of(
         path,
-        source_options(streams, root=root, fields=fields, order=order, sample_axis=sample_axis),
+        source_options(
+            root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
+        ),
     )
-    source = target.open()
-    recipe = recipe or ("train" if source._stored[0].encoded_image else "none")
+    data = Contents(target)
+    recipe = recipe or ("train" if data.has_images else "none")
     with progress_bars("Loading", counts=False) as (progress,):
         timing = benching.bench(
-            source,
+            data,
             parse_recipe(recipe),
             batch_size=batch_size,
             threads=threads,
@@ -168,7 +175,7 @@ def bench(
     rows = [
         ("recipe", f"{recipe}, shuffled, on {counted(timing.threads, 'thread')}"),
         ("batch", timing.batch),
-        ("loaded", f"{counted(timing.samples, 'sample')} from a set of {len(source):,}"),
+        ("loaded", f"{counted(timing.samples, 'sample')} from a set of {len(data):,}"),
         ("first epoch", f"{timing.first_epoch:,.0f} samples/s"),
     ]
     if timing.later_epochs is not None:

@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
+from safeio._formats.registry import FORMATS
 from safeio._tools.recipes import RECIPES
+
+_FIRST, *_OTHERS, _LAST = (entry.help_phrase or entry.phrase for entry in FORMATS)
 
 Data = Annotated[
     str,
     typer.Argument(
         metavar="PATH",
-        help="A .rec, class folders, an image list, HDF5 or a list of it, CTF, or Kaldi data.",
+        help=f"{_FIRST[0].upper()}{_FIRST[1:]}, {', '.join(_OTHERS)}, or {_LAST}.",
         show_default=False,
     ),
 ]

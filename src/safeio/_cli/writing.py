@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
+from safeio._base.wording import counted, size_text
 from safeio._cli import options
 from safeio._cli.console import progress_bars, say, show_problems
 from safeio._tools import pack as packing
 from safeio._tools import repair as repairing
 from safeio._tools.output import Outcome
-from safeio._tools.report import counted, shortened, size_text
+from safeio._tools.report import shortened
 from safeio.errors import ConfigError
 
 _Records = Annotated[str, typer.Argument(metavar="IN.rec", show_default=False)]

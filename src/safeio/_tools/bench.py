@@ -9,8 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from safeio._formats.labels import LabelledSource
-from safeio._formats.source import Source
+from safeio._formats.contents import Contents
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch
 from safeio._tools.parallel import Progress, no_progress, thread_count
@@ -55,14 +54,14 @@ def quiet_skipping() -> Iterator[None]:
         log.disabled = was_disabled
 
 
-def _describe(source: Source, batch: Batch) -> str:
-    names = batch.fields[:1] if isinstance(source, LabelledSource) else batch.fields
+def _describe(data: Contents, batch: Batch) -> str:
+    names = batch.fields[:1] if data.lists_labels else batch.fields
     kinds = {name: getattr(batch[name], "dtype", "sparse") for name in names}
     return ", ".join(f"{name} of {kinds[name]} {tuple(batch[name].shape)}" for name in names)
 
 
 def bench(
-    source: Source,
+    data: Contents,
     transforms: Sequence[Any],
     *,
     batch_size: int = 64,
@@ -77,7 +76,7 @@ def bench(
     """
     threads = thread_count(threads)
     loader = Loader(
-        source,
+        data.source,
         batch_size,
         transforms=list(transforms) or None,
         shuffle=True,
@@ -91,7 +90,7 @@ def bench(
     with loader, quiet_skipping():
         while elapsed < seconds or not marks:
             for batch in loader:
-                described = described or _describe(source, batch)
+                described = described or _describe(data, batch)
                 elapsed = time.perf_counter() - started
                 progress(int(100 * min(elapsed / seconds, 1)), 100)
                 if elapsed >= seconds and (marks or not whole_epoch):

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio._base.arguments import Path, whole_number
+from safeio._formats.contents import Contents
+from safeio._formats.entry import Keys, Target
+from safeio._formats.registry import target_of
 from safeio._formats.source import Source
 from safeio._storage.paths import existing_path
 from safeio._tools import structure, values
+from safeio._tools.collecting import collected_warnings
 from safeio._tools.isolation import Crash, isolated
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio._tools.report import CheckReport
-from safeio._tools.survey import Surveyor, collected_warnings
-from safeio._tools.targets import Target, target_of
 from safeio.errors import ConfigError, DataError, FormatError
 
 _MOST_CRASHES = 40
@@ -62,9 +62,9 @@ def check(
         target = target_of(data, options)
     except FormatError as error:
         return CheckReport(error.path or str(data), "unknown", 0, [error], [])
-    if model is not None and target.format != "Kaldi":
+    if model is not None and not target.format.takes_model:
         raise ConfigError(
-            f"a model goes with Kaldi's nnet3 examples, not with {target.format} data"
+            f"a model goes with Kaldi's nnet3 examples, not with {target.format.name} data"
         )
     job = _Job(target, thread_count(threads), True, classes, label, model)
     tally = _run(job, progress or no_progress)
@@ -77,8 +77,8 @@ def check(
     problems.sort(key=lambda error: -1 if error.record is None else error.record)
     problems = tally.general + problems
     for problem in problems:
-        problem.hint = problem.hint or _remedy(target, problem)
-    return CheckReport(target.path, target.format, tally.done, problems, warnings)
+        problem.hint = problem.hint or target.format.remedy(target, problem)
+    return CheckReport(target.path, target.format.name, tally.done, problems, warnings)
 
 
 def unreadable(
@@ -87,17 +87,6 @@ def unreadable(
     """The errors of the samples that don't read and decode, and the number of samples."""
     tally = _run(_Job(target, thread_count(threads), False), progress)
     return tally.general + tally.problems, tally.done
-
-
-def _remedy(target: Target, error: DataError) -> str:
-    skip = 'or pass on_error="skip" to the loader'
-    if error.record is None and target.format != "RecordIO":
-        return "correct the file, or make it again"
-    if target.format == "RecordIO":
-        path = error.path or target.path
-        name = f"{os.path.splitext(path)[0]}-repaired.rec"
-        return f"copy the good records with `safeio repair {shlex.join([path, name])}`, {skip}"
-    return f"replace or remove it, {skip}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,7 +152,7 @@ class _Tally(_Findings):
 def _run(job: _Job, progress: Progress) -> _Tally:
     tally = _Tally(0, target=job.target)
     unexplained: Crash | None = None
-    patience = job.target.patience(job.threads)
+    patience = job.target.format.patience(job.target, job.threads)
     for _ in range(_MOST_CRASHES):
         try:
             for found in isolated(_examine, job, patience=patience):
@@ -204,48 +193,50 @@ def _run(job: _Job, progress: Progress) -> _Tally:
 def _examine(job: _Job) -> Iterator[_Findings]:
     """Runs in the reading process."""
     opening, target, messages = _Findings(job.start), job.target, list[str]()
-    source = None
+    data = None
     with collected_warnings(messages):
         try:
             if job.thorough and not job.resumed:
-                target = structure.audit_indexes(target, opening.general)
-            source = target.open()
+                target = target.format.audit(target, opening.general)
+            data = Contents(target)
             if job.thorough and not job.resumed:
-                opening.general += structure.audit_source(target, source, job.model)
+                opening.general += structure.audit_contents(data, job.model)
         except DataError as error:
             opening.general.append(error)
     opening.warnings = {message: message for message in messages}
-    if source is not None:
-        opening.opened = target, len(source)
-        label = values.label_field(source, job.label, needed=job.classes is not None)
+    if data is not None:
+        opening.opened = target, len(data)
+        label = values.label_field(data, job.label, needed=job.classes is not None)
     yield opening
-    if source is not None:
-        yield from _examine_samples(job, source, label)
+    if data is not None:
+        yield from _examine_samples(job, data, label)
 
 
-def _examine_samples(job: _Job, source: Source, label: str | None) -> Iterator[_Findings]:
-    surveyor = Surveyor(source, decode=True)
+def _examine_samples(job: _Job, data: Contents, label: str | None) -> Iterator[_Findings]:
+    entry = data.target.format
 
     def examine(part: range) -> tuple[_Findings, int]:
-        samples = surveyor.read(part)
-        found = _Findings(part.stop, problems=samples.errors, warnings=dict(samples.notices))
-        found.warnings.pop("gap", None)  # The audit of the index says more.
+        samples = data.inspect(part, decode=True)
+        notices = {
+            topic: text for topic, text in samples.notices if topic not in entry.audited_topics
+        }
+        found = _Findings(part.stop, problems=samples.errors, warnings=notices)
         if job.thorough:
-            found.problems += values.not_finite(source, samples)
+            found.problems += values.not_finite(data, samples)
             if label is not None:
-                found.labels = values.count_labels(values.label_column(source, samples, label))
+                found.labels = values.count_labels(data.labels(samples, label))
                 if job.classes is not None:
-                    found.problems += values.not_classes(source, samples, label, job.classes)
-            if job.target.format in structure.KEYED_FORMATS:
+                    found.problems += values.not_classes(data, samples, label, job.classes)
+            if entry.keys is not Keys.UNCHECKED:
                 found.positions = [samples.positions]
-                found.keys = [structure.key_codes(source, samples)]
+                found.keys = [structure.key_codes(data, samples)]
         return found, samples.nbytes
 
-    careful = range(job.start, min(job.careful_until, len(source)))
+    careful = range(job.start, min(job.careful_until, len(data)))
     for position in careful:
-        yield _Findings(position, next_place={**source._native.locate(position), "dataset": None})
+        yield _Findings(position, next_place={**data.locate(position), "dataset": None})
         yield examine(range(position, position + 1))[0]
-    rest = range(job.start + len(careful), len(source))
+    rest = range(job.start + len(careful), len(data))
     for found, _, begun in map_slices(examine, rest, job.threads):
         found.begun = begun
         yield found

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from safeio._compat.mxnet.recordio import IRHeader, pack
+from safeio._formats.registry import PACKED
 from safeio._tools import pixels
-from safeio._tools.output import Outcome, PackedSet
+from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 
 RECORDS, WIDTH, HEIGHT = 512, 500, 375
@@ -31,13 +31,13 @@ def make_demo_set(path: str, progress: Progress = no_progress) -> Outcome:
         coarse[..., label] += 80
         image = pixels.resize(coarse, WIDTH, HEIGHT, pixels.LINEAR)
         jpeg = pixels.encode(image + grain[random.integers(HEIGHT) :][:HEIGHT], ".jpg", 90)
-        return pack(IRHeader(0, label, key, 0), _FAULTS.get(key, bytes)(jpeg))
+        return PACKED.record(key, label, _FAULTS.get(key, bytes)(jpeg))
 
     def records(keys: range) -> tuple[dict[int, bytes], int]:
         made = {key: record(key) for key in keys}
         return made, sum(map(len, made.values()))
 
-    with PackedSet(path, [], force=False) as packed:
+    with PACKED.new_set(path, [], force=False) as packed:
         for made, done, _ in map_slices(records, range(RECORDS), thread_count(None)):
             for key, payload in made.items():
                 packed.write(payload, key)

@@ -6,21 +6,16 @@ import contextlib
 import dataclasses
 import os
 import threading
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Literal, NamedTuple
 
 from safeio import _core
 from safeio._base.arguments import Path
-from safeio._compat.mxnet.recordio import IRHeader
-from safeio._compat.mxnet.recordio import pack as pack_record
-from safeio._formats.folder.source import FolderSource
+from safeio._formats.contents import Contents
+from safeio._formats.entry import Target
+from safeio._formats.registry import FORMATS, PACKED, format_of
 from safeio._storage.paths import existing_path
-from safeio._tools.output import Outcome, PackedSet
+from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
-from safeio._tools.survey import name_list_line
-from safeio._tools.targets import format_of
 from safeio.errors import ConfigError, DataError, SchemaError
 
 OnBad = Literal["fail", "skip", "keep"]
@@ -70,14 +65,12 @@ def pack(
         on_bad: With "fail", a bad image means that no file is made; the rest are still checked.
     """
     path = existing_path("the source", path)
-    packed = PackedSet(output, [path], force)
-    if not os.path.isdir(path) and (found := format_of(path)) != "image list":
-        raise ConfigError(f"{path} is {found} data, but packing takes class folders or a list")
-    source = FolderSource(path, root, label_dtype="float64", label_width="varying")
+    packed = PACKED.new_set(output, [path], force)
+    data = _open(path, root)
     problems: list[DataError] = []
     good = 0
-    packer = _Packer(source, conversion, all_labels)
-    slices = map_slices(packer.items, range(len(source)), thread_count(threads))
+    packer = _Packer(data, conversion, all_labels)
+    slices = map_slices(packer.items, range(len(data)), thread_count(threads))
     with packed, contextlib.closing(slices):
         for items, done, _ in slices:
             problems += [item.error for item in items if item.error is not None]
@@ -85,10 +78,19 @@ def pack(
                 if payload is not None and (error is None or on_bad == "keep"):
                     packed.write(payload, key)
                     good += 1
-            progress(done, len(source))
+            progress(done, len(data))
         if good == 0 or (problems and on_bad == "fail"):
             return Outcome(0, [], problems)
-        return packed.finish(source.classes, problems)
+        return packed.finish(data.class_names(), problems)
+
+
+def _open(path: str, root: Path | None) -> Contents:
+    # A folder's images count, whatever else lies in it, such as the output of an earlier run.
+    found = format_of(path, [e for e in FORMATS if e.loose_images or not os.path.isdir(path)])
+    if not found.loose_images:
+        raise ConfigError(f"{path} is {found.name} data, but packing takes class folders or a list")
+    arguments = {"path": path, "root": root, "label_dtype": "float64", "label_width": "varying"}
+    return Contents(Target(found, path, arguments))
 
 
 class _Item(NamedTuple):
@@ -97,53 +99,37 @@ class _Item(NamedTuple):
     error: DataError | None
 
 
-def _require_storable(source: FolderSource, position: int, key: int, labels: NDArray[Any]) -> None:
-    unfit = labels[~(np.abs(labels) <= np.finfo(np.float32).max)]
-    if key < 0 or len(unfit):
-        raise SchemaError(
-            f"the label {unfit[0]} is not a finite float32"
-            if len(unfit)
-            else f"the id {key} is negative",
-            path=source._arguments["path"],
-            record=position,
-            lineno=int(source._images.linenos[position]),
-        )
-
-
 class _Packer(threading.local):
     """Makes records of a source's samples, with buffers of its own for each thread."""
 
-    def __init__(
-        self, source: FolderSource, conversion: Conversion | None, all_labels: bool
-    ) -> None:
-        self._source = source
+    def __init__(self, data: Contents, conversion: Conversion | None, all_labels: bool) -> None:
+        self._data = data
         self._all_labels = all_labels
         self._converter = None
         if conversion is not None:
-            self._converter = _core.tools.Converter(source._limits, **vars(conversion))
+            self._converter = _core.tools.Converter(data.limits, **vars(conversion))
 
     def items(self, positions: range) -> tuple[list[_Item], int]:
         items = list(map(self._item, positions))
         return items, sum(len(item.payload or b"") for item in items)
 
     def _item(self, position: int) -> _Item:
-        source, key, payload = self._source, -1, None
+        data, key, payload = self._data, -1, None
         try:
-            (file, labels), key, _ = source._native.read(position)
-            _require_storable(source, position, key, labels)
-            header = IRHeader(
-                0, labels if self._all_labels and labels.size > 1 else labels[0], key, 0
-            )
+            (file, labels), key = data.read(position)
+            if cause := PACKED.refusal(key, labels):
+                lineno = data.line_of(position)
+                raise SchemaError(cause, path=data.target.path, record=position, lineno=lineno)
+            label = labels if self._all_labels and labels.size > 1 else labels[0]
             if self._converter is None:
-                payload = pack_record(header, file.data)
-                _core.decode(file, 0, False, False, source._limits)
+                payload = PACKED.record(key, label, file.data)
+                _core.decode(file, 0, False, False, data.limits)
             else:
                 converted, notices = self._converter.convert(file)
-                source._notices.give(notices)
-                payload = pack_record(header, converted)
+                data.warn(notices)
+                payload = PACKED.record(key, label, converted)
         except DataError as error:
             if error.path is None:
-                vars(error).update(source._native.locate(position))
-            name_list_line(source, error)
+                vars(error).update(data.locate(position))
             return _Item(key, payload, error.with_traceback(None))
         return _Item(key, payload, None)

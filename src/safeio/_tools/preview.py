@@ -12,12 +12,13 @@ import numpy as np
 
 from safeio import _core, transforms
 from safeio._base.arguments import Path, path_text
-from safeio._formats.source import Source
+from safeio._formats.contents import Contents
+from safeio._formats.entry import Target
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch
+from safeio._storage.drafts import require_writable, write_whole
 from safeio._tools import pixels
-from safeio._tools.output import Outcome, require_writable, write_whole
-from safeio._tools.targets import Target
+from safeio._tools.output import Outcome
 from safeio._tools.values import label_field, label_text
 from safeio.errors import ConfigError, DataError, FormatError, printable
 
@@ -57,10 +58,10 @@ def preview(target: Target, output: Path, sheet: Sheet, *, force: bool = False) 
     if sheet.count * sheet.repeat * sheet.size**2 > 1 << 27:
         raise ConfigError("the sheet would be too large", hint="lower --count, --repeat or --size")
     require_writable([path], [target.path], force)
-    source = target.open()
-    if not len(source):
+    data = Contents(target)
+    if not len(data):
         raise FormatError("it holds no samples", path=target.path)
-    tiles = list(_tiles(source, target.class_names(source), sheet))
+    tiles = list(_tiles(data, data.class_names(), sheet))
     columns = sheet.repeat * max(1, round((1.5 * len(tiles)) ** 0.5 / sheet.repeat))
     picture = _draw(tiles, min(columns, len(tiles)), sheet.size)
     if extension == ".png":
@@ -73,17 +74,17 @@ def preview(target: Target, output: Path, sheet: Sheet, *, force: bool = False) 
     return Outcome(len(tiles) // sheet.repeat, [path], list(problems.values()))
 
 
-def _tiles(source: Source, classes: Sequence[str], sheet: Sheet) -> Iterator[_Tile]:
+def _tiles(data: Contents, classes: Sequence[str], sheet: Sheet) -> Iterator[_Tile]:
     random = np.random.default_rng(sheet.seed)
-    chosen = np.sort(random.choice(len(source), min(sheet.count, len(source)), replace=False))
+    chosen = np.sort(random.choice(len(data), min(sheet.count, len(data)), replace=False))
     positions = np.repeat(chosen, sheet.repeat)
     steps = [step for step in sheet.transforms if type(step).__name__ not in _VALUE_TRANSFORMS]
-    if not steps and not source._stored[0].encoded_image:
+    if not steps and not data.has_images:
         # With no transform at all, arrays would come as they are stored, whatever they hold.
         steps = [transforms.RandomHorizontalFlip(0)]
-    label = label_field(source)
+    label = label_field(data)
     with Loader(
-        source, 1, transforms=steps, layout="NHWC", sampler=positions, seed=sheet.seed
+        data.source, 1, transforms=steps, layout="NHWC", sampler=positions, seed=sheet.seed
     ) as loader:
         batches = iter(loader)
         for position in positions:

@@ -1,27 +1,14 @@
-"""Makes a sound copy of a damaged .rec, or only a new index for it."""
+"""Makes a sound copy of a damaged set, or only a new index for it."""
 
 from __future__ import annotations
 
-import os
+import functools
 
-from safeio._base.arguments import Path, path_text
-from safeio._base.notices import warn
-from safeio._formats.recordio.source import RecordSource, index_beside
-from safeio._storage.paths import existing_path
+from safeio._base.arguments import Path
+from safeio._formats.registry import PACKED
 from safeio._tools.check import unreadable
-from safeio._tools.layout import Layout
-from safeio._tools.output import (
-    Outcome,
-    PackedSet,
-    classes_path,
-    read_classes,
-    require_writable,
-    sidecar,
-    write_whole,
-)
+from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, no_progress
-from safeio._tools.targets import Target
-from safeio.errors import ConfigError
 
 
 def repair(
@@ -33,56 +20,11 @@ def repair(
     checking: Progress = no_progress,
     copying: Progress = no_progress,
 ) -> Outcome:
-    """Copies each record that decodes in full, and InsightFace's metadata, with its key."""
-    records = _one_file(path)
-    index = index_beside(records)
-    inputs = [records, sidecar(records, ".idx"), records + ".idx", classes_path(records)]
-    packed = PackedSet(output, inputs, force)
-    layout = Layout(records)
-    keys = layout.keys(index)
-    arguments = {"index": False, "label_dtype": "float64", "label_width": "varying"}
-    target = Target("RecordIO", records, RecordSource, {"path": records, **arguments})
-    dropped, samples = unreadable(target, threads, checking)
-    for error in dropped:
-        if error.offset is None:  # Nothing says which record is at fault.
-            raise error
-    if len(dropped) == samples:
-        return Outcome(0, [], dropped)
-    bad = {error.offset for error in dropped}
-    with packed:
-        for done, (offset, key) in enumerate(zip(layout.records.tolist(), keys, strict=True), 1):
-            if offset not in bad:
-                packed.write(layout.read(offset), key)
-            copying(done, len(keys))
-        outcome = packed.finish(read_classes(records), dropped)
-    if dropped and outcome.records > samples - len(dropped):
-        warn(
-            "the key ranges in InsightFace's metadata still span the dropped records; safeio "
-            "reads the copy, but code that asks for every key in a range must allow for gaps"
-        )
-    return outcome
+    """Copies each record that decodes in full, with its key."""
+    checker = functools.partial(unreadable, threads=threads, progress=checking)
+    return PACKED.repair(path, output, force, checker, copying)
 
 
 def rebuild_index(path: Path, output: Path | None = None, *, force: bool = False) -> Outcome:
-    """Writes an .idx of a file's whole records, of any kind. The problems are its damaged spans."""
-    records = _one_file(path)
-    old = index_beside(records)
-    index = path_text("the output", output or old or sidecar(records, ".idx"))
-    require_writable([index], [records], force)
-    layout = Layout(records)
-    damage = list(layout.damage())
-    if not len(layout.records):
-        return Outcome(0, [], damage)
-    lines = zip(layout.keys(old), layout.records.tolist(), strict=True)
-    write_whole(index, os.fsencode("".join(f"{key}\t{offset}\n" for key, offset in lines)))
-    return Outcome(len(layout.records), [index], damage)
-
-
-def _one_file(path: Path) -> str:
-    absolute = existing_path("the input", path)
-    if os.path.isdir(absolute):
-        raise ConfigError(
-            f"{os.fspath(path)} is a folder, but this command takes one .rec file",
-            hint="`safeio pack --skip-bad` makes a .rec of a folder's good images",
-        )
-    return absolute
+    """Indexes a file's whole records, of any kind. The problems are its damaged spans."""
+    return PACKED.write_index(path, output, force)

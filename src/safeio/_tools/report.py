@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
+from safeio._base.wording import counted
 from safeio.errors import DataError, printable
 
 Role = Literal["problem", "place", "hint", "warning", "good", "bad"]
@@ -26,7 +27,7 @@ class CheckReport:
 
     Attributes:
         path: What was checked.
-        format: "RecordIO", "image folder", "image list", "HDF5", "CTF" or "Kaldi".
+        format: Its name, such as "RecordIO", "image folder", "image list" or "HDF5".
         samples: How many samples were read, good or bad.
         problems: Everything that is wrong, as exceptions with their places and hints.
         warnings: What loads, but may not be meant.
@@ -53,18 +54,6 @@ class CheckReport:
 
     def __str__(self) -> str:
         return "\n".join(text for _, text in report_lines(self))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def size_text(size: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
 
 
 def shortened(text: str) -> str:
@@ -107,7 +96,7 @@ def _group_lines(errors: list[DataError], most: int | None, with_hints: bool) ->
     one_hint = len({run[0].hint for run in runs}) == 1
     for run in runs:
         error, last = run[0], run is runs[-1]
-        place, *excerpt = error._place() or [""]
+        place, *excerpt = error._place() or [""]  # noqa: SLF001
         if len(run) > 1:
             start, _, end = place.rpartition(f"record {error.record}")
             place = f"{start}records {error.record} to {run[-1].record}{end}"

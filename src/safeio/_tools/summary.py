@@ -9,14 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from safeio._formats.labels import LabelledSource
-from safeio._formats.source import Source
+from safeio._formats.contents import Contents
+from safeio._formats.description import Fact, Table
+from safeio._formats.survey import Column, ImageFacts, Samples
 from safeio._tools import values
-from safeio._tools.survey import Column, ImageFacts, Samples
-
-Fact = tuple[str, str]
-Table = list[Sequence[str]]
-"""A header, and rows."""
 
 _MOST_CLASSES = 20
 _CHANNELS = {1: "grey", 3: "colour", 4: "with alpha"}
@@ -45,24 +41,24 @@ class _Totals:
 class Summary:
     """`label` is the field that holds the labels, if one does."""
 
-    def __init__(self, source: Source, label: str | None) -> None:
-        self._source = source
+    def __init__(self, data: Contents, label: str | None) -> None:
+        self._data = data
         self._label = label
         self._images: collections.Counter[ImageFacts] = collections.Counter()
-        self._fields = {field.name: _Totals() for field in source._stored}
+        self._fields = {field.name: _Totals() for field in data.stored}
         self._label_totals, self._labels = _Totals(), values.LabelCounts()
 
     def add(self, samples: Samples) -> None:
         self._images.update(samples.images)
         for name, column in samples.columns.items():
             self._fields[name].add(column)
-        if self._label is not None and not isinstance(self._source, LabelledSource):
-            self._add_labels(values.label_column(self._source, samples, self._label))
+        if self._label is not None and not self._data.lists_labels:
+            self._add_labels(self._data.labels(samples, self._label))
 
-    def scan_all_labels(self, source: LabelledSource) -> None:
-        """These sources can list every label cheaply, so `add` leaves theirs out."""
-        for labels, counts, _, _ in source._scan_labels():
-            self._add_labels(Column(labels, counts[counts > 0]))
+    def scan_all_labels(self) -> None:
+        """Some sources can list every label cheaply, so `add` leaves theirs out."""
+        for column in self._data.all_labels():
+            self._add_labels(column)
 
     def _add_labels(self, column: Column) -> None:
         self._label_totals.add(column)
@@ -84,14 +80,14 @@ class Summary:
         yield "channels", ", ".join(kinds)
         yield "width", _range_text(tally("width"))
         yield "height", _range_text(tally("height"))
-        yield "bytes an image", _range_text(self._fields[self._source._stored[0].name].counts)
+        yield "bytes an image", _range_text(self._fields[self._data.stored[0].name].counts)
         if turned := sum(count for way, count in tally("orientation").items() if way != 1):
             yield "EXIF", f"{turned:,} to be turned or mirrored"
 
     def field_table(self) -> Table:
         table: Table = [("field", "type", "sample shape", "values", "length")]
-        stored = {field.name: field for field in self._source._stored}
-        for name, shape in self._source._shapes(self._source._stored).items():
+        stored = {field.name: field for field in self._data.stored}
+        for name, shape in self._data.shapes().items():
             field, sparse = stored[name], f"{name}|counts" in stored
             kind = (
                 "encoded image" if field.encoded_image else field.dtype.name + ", sparse" * sparse

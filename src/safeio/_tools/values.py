@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from safeio._base.arguments import did_you_mean
-from safeio._formats.ctf.source import CTFSource
-from safeio._formats.source import Source
-from safeio._tools.report import counted
-from safeio._tools.survey import Column, Samples
+from safeio._base.wording import counted
+from safeio._formats.contents import Contents
+from safeio._formats.survey import Column, Samples
 from safeio.errors import ConfigError, DataError, SchemaError
 
 LabelCounts = collections.Counter[Any]
@@ -22,10 +21,10 @@ _LABEL_NAMES = ("label", "labels", "y", "target", "targets", "class", "classes")
 MOST_LABELS = 1 << 21  # Past this many different values, they are no classes.
 
 
-def label_field(source: Source, given: str | None = None, *, needed: bool = False) -> str | None:
+def label_field(data: Contents, given: str | None = None, *, needed: bool = False) -> str | None:
     """The field that holds the labels: `given`, or the one with a name that is usual for them."""
-    numeric = [f.name for f in source._stored if f.dtype.kind in "biuf" and not f.encoded_image]
-    numeric = [name for name in numeric if name in source.fields]
+    numeric = [f.name for f in data.stored if f.dtype.kind in "biuf" and not f.encoded_image]
+    numeric = [name for name in numeric if name in data.source.fields]
     wanted = [name for name in numeric if name.rpartition("/")[2].lower() in _LABEL_NAMES]
     if given is not None:
         wanted = [name for name in numeric if name == given]
@@ -40,43 +39,31 @@ def label_field(source: Source, given: str | None = None, *, needed: bool = Fals
     )
 
 
-def label_column(source: Source, samples: Samples, name: str) -> Column:
-    """The labels as numbers. CNTK's are one-hot, so there they are the places that are not zero."""
-    column = samples.columns.get(f"{name}|indices", samples.columns[name])
-    if not isinstance(source, CTFSource) or f"{name}|indices" in samples.columns:
-        return column
-    if (width := source._streams[name].dim) == 1:
-        return column
-    places = np.flatnonzero(column.values)
-    counts = np.diff(np.searchsorted(places, np.cumsum(column.counts)), prepend=0)
-    return Column(places % width, counts)
-
-
-def _fault(source: Source, position: int, field: str, cause: str, hint: str) -> DataError:
-    where = source._native.locate(position)
-    if not source._stored[0].encoded_image:
+def _fault(data: Contents, position: int, field: str, cause: str, hint: str) -> DataError:
+    where = data.locate(position)
+    if not data.has_images:
         where["dataset"] = field
     return SchemaError(cause, hint=hint, **where)
 
 
-def not_finite(source: Source, samples: Samples) -> Iterator[DataError]:
+def not_finite(data: Contents, samples: Samples) -> Iterator[DataError]:
     hint = "one such value makes the loss NaN: correct it, or leave the sample out"
     for name, column in samples.columns.items():
         if column.values.dtype.kind in "fc":
             for row, value in column.rows_with(~np.isfinite(column.values)):
                 what = "NaN" if math.isnan(abs(value)) else "an infinite value"
                 cause = f"the field {name!r} holds {what}"
-                yield _fault(source, samples.positions[row], name, cause, hint)
+                yield _fault(data, samples.positions[row], name, cause, hint)
 
 
-def not_classes(source: Source, samples: Samples, name: str, classes: int) -> Iterator[DataError]:
-    column = label_column(source, samples, name)
+def not_classes(data: Contents, samples: Samples, name: str, classes: int) -> Iterator[DataError]:
+    column = data.labels(samples, name)
     labels = column.values.astype(np.float64)
     wrong = (labels < 0) | (labels >= classes) | (labels != np.trunc(labels))
     hint = "correct the label, or the number of classes; classes count from 0"
     for row, value in column.rows_with(wrong & np.isfinite(labels)):
         cause = f"the label {label_text(value)} is not one of the classes 0 to {classes - 1}"
-        yield _fault(source, samples.positions[row], name, cause, hint)
+        yield _fault(data, samples.positions[row], name, cause, hint)
 
 
 def count_labels(column: Column) -> LabelCounts:

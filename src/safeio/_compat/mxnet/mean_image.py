@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._formats.recordio.writer import Draft
 from safeio._formats.source import Source
 from safeio._loading.engine import Engine
 from safeio._loading.order import shard_order
+from safeio._storage.drafts import Draft
 from safeio._storage.paths import storage_error
 from safeio.errors import FormatError, SchemaError
 from safeio.transforms._recipe import Recipe

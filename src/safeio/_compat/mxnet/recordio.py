@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.arguments import Path, one_of, path_text, whole_number
 from safeio._base.limits import Limits
-from safeio._base.notices import warn
 from safeio._compat.mxnet.decoding import decode
+from safeio._formats.recordio.header import make_header, read_header
 from safeio._formats.recordio.reader import RecordReader
 from safeio._formats.recordio.writer import RecordWriter, readable_path, writer_of
 from safeio._outputs.mxnet_arrays import to_image, to_numpy
 from safeio._storage.paths import existing_path
-from safeio.errors import ConfigError, DataError, FormatError
+from safeio.errors import ConfigError, DataError
 
-_HEADER = struct.Struct("<IfQQ")
 _JPEG_QUALITY, _PNG_COMPRESSION = 1, 16  # OpenCV's codes.
 _Self = TypeVar("_Self", bound="MXRecordIO")
 _Bytes = bytes | bytearray | memoryview
@@ -215,44 +214,20 @@ def pack(header: IRHeader | Sequence[Any], s: _Bytes) -> bytes:
     """An image record of `header` and the bytes `s`. The flag is set from the label's size."""
     try:
         _, label, first_id, second_id = header
-        given = to_numpy(label).astype(np.float64)
-        if given.size == 0:
-            raise ValueError("there is no label")
-        with np.errstate(over="ignore"):
-            stored = given.astype("<f4")
-        if given.ndim == 0 and not isinstance(label, np.ndarray):
-            start = _HEADER.pack(0, label, first_id, second_id)
-        else:
-            start = _HEADER.pack(stored.size, 0, first_id, second_id) + stored.tobytes()
+        start = make_header(label, first_id, second_id)
     except (TypeError, ValueError, OverflowError, struct.error) as error:
         raise ConfigError(
             f"header must be (flag, label, id, id2), with numbers for labels and whole ids from 0, "
             f"not {header!r} ({error})"
         ) from None
-    if ((stored != given) & (given == np.trunc(given))).any():
-        warn(
-            "a whole-number label above 2^24 (16,777,216) changes when it is stored as float32; "
-            "keep such numbers in the header's id or id2"
-        )
     return start + _as_bytes("s", s)
 
 
 def unpack(s: _Bytes) -> tuple[IRHeader, bytes]:
     """The header and the remaining bytes of an image record."""
     record = _as_bytes("s", s)
-    if len(record) < _HEADER.size:
-        raise FormatError(
-            f"the record has {len(record)} bytes, too few for an image record's header"
-        )
-    flag, label, first_id, second_id = _HEADER.unpack_from(record)
-    end = _HEADER.size + 4 * flag
-    if end > len(record):
-        raise FormatError(
-            f"the record's header claims {flag:,} labels, more than its {len(record):,} bytes hold"
-        )
-    if flag:
-        label = np.frombuffer(record, "<f4", flag, _HEADER.size).copy()
-    return IRHeader(flag, label, first_id, second_id), record[end:]
+    header, end = read_header(record)
+    return IRHeader(*header), record[end:]
 
 
 def pack_img(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from typing import Any, SupportsIndex
@@ -14,6 +15,7 @@ from safeio._base.arguments import Path
 from safeio._base.limits import Limits, native_limits
 from safeio._formats.folder.class_folders import scan_classes
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
+from safeio._formats.probe import Probe
 from safeio._storage.paths import existing_path
 from safeio.errors import ConfigError, FormatError, MissingFileError
 
@@ -80,6 +82,10 @@ class FolderSource(LabelledSource):
             self._native.read(position)
         return os.path.join(self._root, name)
 
+    @functools.cached_property
+    def _linenos(self) -> NDArray[np.int64]:
+        return self._images.linenos  # A new copy each time.
+
     def _keys(
         self, index: NDArray[np.int64], ids: NDArray[np.int64]
     ) -> NDArray[np.int64] | list[str]:
@@ -92,7 +98,7 @@ def _read_list(path: str, limits: Limits | None) -> _core.folder.ImageList:
     except FormatError as error:
         error.hint = error.hint or (
             "use safeio.RecordSource"
-            if "RecordIO" in error.cause
+            if Probe(path).content == _core.Content.RECORDIO
             else "FolderSource takes a folder of class folders, a .lst file or a map file"
         )
         raise

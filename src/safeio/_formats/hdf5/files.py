@@ -8,11 +8,12 @@ from typing import Any
 from safeio import _core
 from safeio._base.arguments import as_list
 from safeio._base.limits import Limits, native_limits
+from safeio._formats.probe import Probe
 from safeio._storage.missing import missing_file
 from safeio._storage.paths import existing_path, storage_error
 from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
 
-_EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
+EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
 
 
 def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
@@ -36,10 +37,10 @@ def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
 
 def _files_in(folder: str) -> list[str]:
     names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
-    files = [os.path.join(folder, name) for name in names if name.lower().endswith(_EXTENSIONS)]
+    files = [os.path.join(folder, name) for name in names if name.lower().endswith(EXTENSIONS)]
     if not files:
         raise FormatError(
-            f"none of the folder's {len(names):,} entries ends in {', '.join(_EXTENSIONS)}",
+            f"none of the folder's {len(names):,} entries ends in {', '.join(EXTENSIONS)}",
             path=folder,
             hint="pass the HDF5 files themselves, as a list",
         )
@@ -47,11 +48,9 @@ def _files_in(folder: str) -> list[str]:
 
 
 def _is_list(path: str) -> bool:
-    if path.lower().endswith(_EXTENSIONS) or _core.hdf5.is_hdf5(os.fsencode(path)):
+    if path.lower().endswith(EXTENSIONS) or _core.hdf5.is_hdf5(os.fsencode(path)):
         return False
-    with open(path, "rb") as file:
-        start = file.read(512)
-    return start.startswith((b"\xff\xfe", b"\xfe\xff")) or _core.describe(start).startswith("text")
+    return Probe(path).is_plain_text
 
 
 def _listed_files(path: str, limits: Limits | None) -> list[str]:
@@ -61,10 +60,10 @@ def _listed_files(path: str, limits: Limits | None) -> list[str]:
             raise FormatError("the list has a zero byte in a name", path=path, lineno=lineno)
         # Caffe splits at any blank. A line that names a file as it stands is taken whole.
         words = [] if line.startswith("#") else line.split()
-        if whole := _find(line, path):
+        if whole := find_listed(line, path):
             files.append(whole)
             continue
-        found = [_find(word, path) for word in words]
+        found = [find_listed(word, path) for word in words]
         if not all(found):
             raise _missing_entry(words[found.index("")] if any(found) else line, path, lineno)
         files += found
@@ -80,7 +79,7 @@ def _candidates(entry: str, list_path: str) -> list[str]:
     return [os.path.join(folder, name) for name in spellings for folder in folders]
 
 
-def _find(entry: str, list_path: str) -> str:
+def find_listed(entry: str, list_path: str) -> str:
     found = next(filter(os.path.exists, _candidates(entry, list_path)), None)
     return existing_path("path", found) if found else ""
 
@@ -91,6 +90,6 @@ def _missing_entry(entry: str, list_path: str, lineno: int) -> MissingFileError:
     error.cause = f"no such file: {entry}, which line {lineno} of {list_path} names"
     if not os.path.isabs(entry):
         error.cause += f" (tried from the working directory, {os.getcwd()}, and from the list's)"
-    if not error.suggestions and not entry.lower().endswith(_EXTENSIONS):
+    if not error.suggestions and not entry.lower().endswith(EXTENSIONS):
         error.hint = f"{list_path} holds text, so it was taken for a list of HDF5 files"
     return error

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.arguments import Path, flag, path_text
 from safeio._base.limits import Limits, native_limits
+from safeio._formats.probe import Probe
 from safeio._formats.source import Shape, Source
-from safeio._formats.table_kind import first_bytes, kind_of
+from safeio._formats.table_kind import TableKind, table_kind
 from safeio._storage.paths import existing_path
 from safeio.errors import ConfigError, FormatError
 
 _OPTION = "(?:n?[sop]|n?cs|bg|[tb])"
-_SPECIFIER = re.compile(rf"(?:{_OPTION},)*(ark|scp)(?:,{_OPTION})*:(.+)", re.DOTALL)
+SPECIFIER = re.compile(rf"(?:{_OPTION},)*(ark|scp)(?:,{_OPTION})*:(.+)", re.DOTALL)
 _TEXT_ENTRY = re.compile(rb"\s*[^\0- ]+[ \t]+(\S+)")
 _TEXT_ARK = re.compile(rb"\s*[^\0- ]+[ \t]+-?\d+\s")
 
@@ -48,12 +49,14 @@ class KaldiSource(Source):
         root = existing_path("root", os.curdir if root is None else root)
         self._table = _core.tables.KaldiSource(
             os.fsencode(file),
-            kind == "scp",
+            kind is TableKind.SCP,
             os.fsencode(root),
             flag("outputs", outputs),
             native_limits(limits),
         )
-        super().__init__(self._table, limits, path=f"{kind}:{file}", root=root, outputs=outputs)
+        super().__init__(
+            self._table, limits, path=f"{kind.value}:{file}", root=root, outputs=outputs
+        )
 
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
         shapes = super()._shapes(fields).items()
@@ -66,9 +69,9 @@ class KaldiSource(Source):
         return self._table.keys(index.tolist())
 
 
-def _resolve(text: str) -> tuple[str, str]:
+def _resolve(text: str) -> tuple[TableKind, str]:
     """The kind and the absolute path of the table that `text` names."""
-    specifier = None if os.path.exists(text) else _SPECIFIER.fullmatch(text)
+    specifier = None if os.path.exists(text) else SPECIFIER.fullmatch(text)
     name = specifier[2] if specifier else text
     if (name.rstrip().endswith("|") or name == "-") and not os.path.exists(name):
         raise ConfigError(
@@ -76,31 +79,30 @@ def _resolve(text: str) -> tuple[str, str]:
             hint="let Kaldi write an ark first: copy-feats 'ark:COMMAND |' ark:out.ark",
         )
     file = existing_path("path", name)
-    return specifier[1] if specifier else _kind(file), file
+    return TableKind(specifier[1]) if specifier else _kind(file), file
 
 
-def _kind(file: str) -> str:
-    start = first_bytes(file)
-    kind = kind_of(start)
-    if kind in ("ark", "scp"):
-        return str(kind)
-    if kind == "ctf":
+def _kind(file: str) -> TableKind:
+    found = Probe(file)
+    kind, start = table_kind(found), found.text
+    if kind is TableKind.CTF:
         raise FormatError("this is in CNTK's text format", path=file, hint="use safeio.CTFSource")
+    if kind is not None:
+        return kind
     if start.startswith((b"\0B", b"<Nnet3>", b"<TransitionModel>")) or start.lstrip()[:1] == b"[":
         raise FormatError(
             "this is a single Kaldi object, such as a model or a matrix, and not a table",
             path=file,
             hint="to read a matrix, list it in an scp: 'key path'",
         )
-    found = _core.describe(start)
-    if not found.startswith(("text", "unknown", "no bytes", "zero bytes")):
+    if found.content != _core.Content.UNKNOWN:
         raise FormatError(f"expected a Kaldi ark or scp, but found {found}", path=file)
-    entry = _TEXT_ENTRY.match(start) if found.startswith("text") else None
+    entry = _TEXT_ENTRY.match(start) if found.is_plain_text else None
     if file.lower().endswith(".scp") or (entry and re.search(rb"/|\.[a-z]", entry[1])):
-        return "scp"
+        return TableKind.SCP
     # A damaged or cut-off ark is left to its reader, which says where the trouble is.
     if not start or b" \0" in start or ".ark" in file.lower() or _TEXT_ARK.match(start):
-        return "ark"
+        return TableKind.ARK
     raise FormatError(
         f"expected a Kaldi ark or scp, but found {found}",
         path=file,

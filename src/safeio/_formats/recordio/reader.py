@@ -5,16 +5,14 @@ from __future__ import annotations
 import bisect
 import itertools
 import os
-import re
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from safeio import _core
 from safeio._base.limits import native_limits
+from safeio._formats.recordio.index import index_lines, plain_key
 from safeio.errors import DataError, FormatError
-
-_WHOLE = re.compile(r"\d+\.0*").fullmatch  # As in 3.000000.
 
 
 class _Cursor:
@@ -68,10 +66,9 @@ class RecordReader:
     def read_index(self, path: str, key_type: Callable[[str], Any]) -> dict[Any, int]:
         """Each key's offset. The index may list only some of the records, in any order."""
         offsets: dict[Any, int] = {}
-
-        def add(text: str, offset: int, lineno: int) -> None:
+        for text, offset, lineno in index_lines(path):
             try:
-                key = key_type(text.partition(".")[0] if key_type is int and _WHOLE(text) else text)
+                key = key_type(plain_key(text) if key_type is int else text)
             except ValueError:
                 cause = f"the key {text!r} does not suit key_type"
                 hint = "pass key_type=str for names"
@@ -80,8 +77,6 @@ class RecordReader:
                 cause = f"duplicate key {key!r}, for the bytes {offsets[key]:,} and {offset:,}"
                 raise FormatError(cause, path=path, lineno=lineno, hint=self._rebuild_hint())
             offsets[key] = offset
-
-        _core.mxnet.visit_index(os.fsencode(path), self._limits, add)
         spread = itertools.islice(offsets.values(), 0, None, len(offsets) // 16 + 1)
         tried = [self._starts_record(at) for at in spread if 0 < at < self.file.size]
         if 2 * sum(tried) < len(tried) and len(tried) > 2:

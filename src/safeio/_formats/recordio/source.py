@@ -13,8 +13,6 @@ from safeio._formats.labels import LabelledSource, LabelWidth, label_options
 from safeio._storage.paths import existing_path, storage_error
 from safeio.errors import ConfigError, FormatError
 
-_MAGIC = b"\x0a\x23\xd7\xce"
-
 
 class RecordSource(LabelledSource):
     """Images and labels in MXNet's RecordIO format. The fields are `data` and `label`.
@@ -85,7 +83,7 @@ def holds_records(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return file.read(4) == _MAGIC
+        return _core.identify(file.read(4)) == _core.Content.RECORDIO
 
 
 def find_index_files(files: list[str], index: Any) -> list[str | None]:

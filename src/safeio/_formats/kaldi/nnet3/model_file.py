@@ -10,11 +10,11 @@ from safeio import _core
 from safeio._formats.kaldi.nnet3.config import make_component, parse_config
 from safeio._formats.kaldi.nnet3.descriptor import NAME
 from safeio._formats.kaldi.nnet3.network import Component, Network
-from safeio._formats.table_kind import first_bytes
+from safeio._formats.probe import Probe
 from safeio._storage.paths import storage_error
 from safeio.errors import DataError, FormatError, LimitError
 
-_SAVED = re.compile(rb"(\0B|\xef\xbb\xbf)?\s*<(Nnet3|TransitionModel)>")
+_SAVED = re.compile(rb"(\0B)?\s*<(Nnet3|TransitionModel)>")
 _NODES = re.compile(rb"\s*<Nnet3>[ \t\r]*\n(.*?)\n[ \t\r]*\n\s*<NumComponents>", re.DOTALL)
 # A component's body has no length, so this goes by its opening, which is too long to be chance.
 _COMPONENT = re.compile(rb"<ComponentName>\s+(%s)\s+<(\w+)>\s" % NAME.encode())
@@ -23,7 +23,7 @@ _COMPONENT = re.compile(rb"<ComponentName>\s+(%s)\s+<(\w+)>\s" % NAME.encode())
 def read_network(path: str, limits: _core.Limits) -> Network:
     """From an nnet3 config, what nnet3-info or nnet3-am-info prints, a .raw or a .mdl."""
     try:
-        if _SAVED.match(first_bytes(path)):
+        if _SAVED.match(Probe(path).text):
             return _read_saved(_read_whole(path, limits), limits.nesting)
         return parse_config(_core.read_lines(os.fsencode(path), limits), limits.nesting)
     except DataError as error:

@@ -6,10 +6,10 @@ import math
 import shlex
 from collections.abc import Sequence
 
+from safeio._base.wording import counted, size_text
+from safeio._formats.description import Table
 from safeio._formats.hdf5.headers import DatasetInfo
 from safeio._formats.hdf5.source import DEFAULT_CHUNK_MEMORY
-from safeio._tools.report import counted, size_text
-from safeio._tools.summary import Table
 
 _MOST_PIECES = 8
 _MOST_BYTES_A_READ = 256 << 10

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import decimal
 import os
-import re
 import shlex
 from collections.abc import Iterator
 
@@ -14,49 +12,12 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.limits import native_limits
 from safeio._base.notices import warn
-from safeio._compat.mxnet.recordio import unpack
+from safeio._formats.recordio.header import read_header
+from safeio._formats.recordio.index import Index
 from safeio.errors import DataError, FormatError
 
 _Int64s = NDArray[np.int64]
 _SAMPLED_KEYS = 256
-
-
-class Index:
-    """The lines of an .idx, sorted by offset."""
-
-    def __init__(self, path: str) -> None:
-        offsets, linenos, self._keys = _core.tools.read_index(
-            os.fsencode(path), native_limits(None)
-        )
-        self._ends = np.flatnonzero(np.frombuffer(self._keys, np.uint8) == ord("\n"))
-        self._order = np.argsort(offsets, kind="stable")
-        self.path = path
-        self.offsets, self.linenos = offsets[self._order], linenos[self._order]
-
-    def key(self, place: int) -> str:
-        line = self._order[place]
-        text = os.fsdecode(self._keys[self._ends[line - 1] + 1 if line else 0 : self._ends[line]])
-        if re.fullmatch(
-            r"[0-9]+\.[0-9]*([eE]\+?[0-9]{1,2})?", text
-        ):  # From a spreadsheet or NumPy.
-            whole, divisor = decimal.Decimal(text).as_integer_ratio()
-            return str(whole) if divisor == 1 else text
-        return text
-
-    def find(self, offsets: _Int64s) -> _Int64s:
-        """The place of each offset, or -1."""
-        places = np.searchsorted(self.offsets, offsets)
-        return np.where(np.append(self.offsets, -1)[places] == offsets, places, -1)
-
-    def follow(self, run: _Int64s) -> _Int64s:
-        """`find` for records that lie back to back, and that lost or added bytes may have moved."""
-        places = self.find(run)
-        if (places >= 0).all() or (places >= 0).sum() > max(len(run) // 2, 1):
-            return places
-        shifts = self.offsets - run[0]
-        for offset in run[1:64]:
-            shifts = shifts[self.find(offset + shifts) >= 0]
-        return self.find(run + shifts[0]) if len(shifts) == 1 < len(run) else np.full(len(run), -1)
 
 
 class Layout:
@@ -152,7 +113,8 @@ class Layout:
         ids, headless = [], 0
         for offset in offsets.tolist():
             try:
-                ids.append(str(unpack(self.read(offset))[0].id))
+                (_, _, own_id, _), _ = read_header(self.read(offset))
+                ids.append(str(own_id))
             except DataError:
                 ids.append("")
                 headless += 1

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import functools
 import threading
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._formats.folder.source import FolderSource
 from safeio._formats.source import Source
-from safeio.errors import DataError, DataWarning, MissingFileError
+from safeio.errors import DataError
 
 
 class ImageFacts(NamedTuple):
@@ -78,34 +74,4 @@ class Surveyor(threading.local):
             for field, (data, sizes) in zip(self._source._stored, found["columns"], strict=True)
         }
         found["images"] = list(map(ImageFacts._make, found["images"]))
-        for error in found["errors"]:
-            name_list_line(self._source, error)
         return Samples(**found)
-
-
-def name_list_line(source: Source, error: DataError) -> None:
-    """An image that is missing is as likely to be the list's fault, so its line is named too."""
-    if (
-        isinstance(source, FolderSource)
-        and isinstance(error, MissingFileError)
-        and not source.classes
-    ):
-        assert error.record is not None
-        line = _linenos(source)[error.record]
-        error.cause = f"no such image as line {line} of {source._arguments['path']} names"
-
-
-@functools.lru_cache(1)
-def _linenos(source: FolderSource) -> NDArray[np.int64]:
-    return source._images.linenos  # A new copy each time.
-
-
-@contextlib.contextmanager
-def collected_warnings(messages: list[str]) -> Iterator[None]:
-    """Adds each `DataWarning` to `messages`, in place of showing it."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        try:
-            yield
-        finally:
-            messages += [str(one.message) for one in caught if one.category is DataWarning]

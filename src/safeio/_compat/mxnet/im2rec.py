@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from safeio._base.arguments import Path
 from safeio._base.notices import warn
+from safeio._storage.drafts import write_whole
 from safeio._storage.paths import existing_path, storage_error
-from safeio._tools.output import write_whole
 from safeio.errors import ConfigError, FormatError
 
 _SHUFFLE_SEED = 100

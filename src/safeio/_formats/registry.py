@@ -1,0 +1,105 @@
+"""The formats that the tools know, and which of them a path or a source holds."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from safeio._base.arguments import Path, as_list, path_text, refuse_unknown
+from safeio._formats.entry import Format, Target
+from safeio._formats.probe import Probe
+from safeio._formats.source import Source
+from safeio._formats.writable import WritableFormat
+from safeio._storage.paths import existing_path, storage_error
+from safeio.errors import ConfigError, FormatError, SafeIOError
+
+# Each has an entry.py with `ENTRIES`. Of two formats that answer one question, the earlier wins.
+_FOLDERS = (
+    "recordio",
+    "folder",
+    "hdf5",
+    "ctf",
+    "kaldi",
+)
+
+FORMATS: list[Format] = [
+    entry
+    for folder in _FOLDERS
+    for entry in importlib.import_module(f"safeio._formats.{folder}.entry").ENTRIES
+]
+
+PACKED = next(entry for entry in FORMATS if isinstance(entry, WritableFormat))
+"""The format that the commands write."""
+
+
+def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
+    """`options` are arguments for a path's source. Its labels may be any numbers."""
+    if isinstance(data, Source):
+        if options:
+            raise ConfigError(f"{', '.join(options)} goes with a path, not with an open source")
+        return _target_of_source(data)
+    found, path = _resolve(path_text("the path", data))
+    known = inspect.signature(found.source).parameters
+    refuse_unknown(f"{path} is {found.name} data, whose source", options.keys() - known, known)
+    loose = {"label_dtype": "float64"} if "label_dtype" in known.keys() - options else {}
+    return Target(found, path, {"path": path, **loose, **options}, bool(loose))
+
+
+def source_options(**options: Any) -> dict[str, Any]:
+    """A source's arguments, from those of the command line's options that were given."""
+    given = {name: value for name, value in options.items() if value}
+    for entry in FORMATS:
+        given |= entry.parse_options(given)
+    return given
+
+
+def format_of(path: str, among: Sequence[Format] = FORMATS) -> Format:
+    """The format of a path that exists, or a `FormatError` that says what is there."""
+    try:
+        return _of_folder(path, among) if os.path.isdir(path) else _of_file(path, among)
+    except SafeIOError:
+        raise
+    except OSError as error:
+        raise storage_error("read it", path, error) from None
+
+
+def _of_folder(path: str, among: Sequence[Format]) -> Format:
+    found = next((entry for entry in among if entry.fills(path)), None)
+    return found or next(entry for entry in among if entry.might_fill(path))
+
+
+def _of_file(path: str, among: Sequence[Format]) -> Format:
+    if not os.path.isfile(path):
+        raise FormatError("this is a pipe or a device, but a file is needed", path=path)
+    file = Probe(path)
+    questions = [(e.has_signature, e.has_syntax, e.has_extension, e.might_be) for e in among]
+    for question in zip(*questions, strict=True):
+        for entry, answer in zip(among, question, strict=True):
+            if answer(file):
+                return entry
+    *others, last = (entry.phrase for entry in among)
+    raise FormatError(
+        f"expected a data set, but found {file}",
+        path=path,
+        hint=f"give {', '.join(others)} or {last}",
+    )
+
+
+def _resolve(text: str) -> tuple[Format, str]:
+    if not os.path.exists(text):
+        for entry in FORMATS:
+            if resolved := entry.resolve(text):
+                return entry, resolved
+    path = existing_path("the path", text)
+    return format_of(path), path
+
+
+def _target_of_source(source: Source) -> Target:
+    for path in as_list(source._arguments.get("path", ()))[:1]:
+        for entry in FORMATS:
+            if entry.made(source, path):
+                return Target(entry, path, source._arguments, source=type(source))
+    raise ConfigError(f"{source!r} is of no format that can be checked", hint="give its path")
