@@ -1,8 +1,21 @@
+import contextlib
 import sys
 
 import pytest
 
 from safeio import _core
+
+with contextlib.suppress(ModuleNotFoundError):  # The MXNet parity environment has no Hypothesis.
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(params=_core.instruction_sets())

@@ -172,3 +172,13 @@ def test_a_dataset_works_in_a_spawned_worker(source):
     [(images, labels)] = batches
     assert labels.tolist() == list(range(23))
     assert np.array_equal(images[4], -source[4]["data"])
+
+
+def test_an_unpickled_dataset_moves_on_through_its_workers(source):
+    plain = make_loader(source, shuffle=True)
+    dataset = pickle.loads(pickle.dumps(IterableDataset(make_loader(source, shuffle=True))))
+    for epoch in (None, None, 4):
+        if epoch:
+            plain.set_epoch(epoch)
+            dataset.set_epoch(epoch)
+        assert contents(in_workers(dataset, workers=1)) == contents(plain)

@@ -182,8 +182,10 @@ def test_damaged_states_are_refused(source):
     for state in states:
         with pytest.raises(safeio.ConfigError):
             resumed(source, state, sampler=range(9))
-    with pytest.raises(safeio.ConfigError, match="version 2, but this safeio reads version 1"):
-        resumed(source, {**good, "version": 2})
+    with pytest.raises(
+        safeio.ConfigError, match="version 3, but this safeio reads up to version 2"
+    ):
+        resumed(source, {**good, "version": 3})
 
 
 def test_skipped_records_still_count_towards_the_limit(tmp_path):

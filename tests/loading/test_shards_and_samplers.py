@@ -1,12 +1,16 @@
+import pickle
 import sys
+import tracemalloc
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import safeio
-from support.batches import contents, make_loader, small_source
+from support.batches import Counted, contents, make_loader, small_source
 from support.engine import own_positions
+from support.hdf5 import numbers, write
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +51,44 @@ def test_an_unsharded_loader_moves_on_with_each_iterator(source):
     loader = make_loader(source)
     iter(loader)
     assert loader.epoch == 1
+
+
+@pytest.mark.parametrize(
+    ("shuffle", "blocks", "peak"), [(False, False, 1.2), (True, False, 5.6), (True, True, 1.6)]
+)
+def test_an_order_takes_memory_by_a_ranks_share(shuffle, blocks, peak):
+    """In bytes a record, for a rank of 8. Only a shuffle of the whole needs 4 more, for a while."""
+    samples = 2**21
+    source = Counted(samples, np.arange(0, samples, 1024), 16384) if blocks else Counted(samples)
+    loader = safeio.Loader(source, 8, shuffle=shuffle, shard=(3, 8), threads=1)
+    tracemalloc.start()
+    try:
+        iter(loader)
+        held, most = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert 1 <= held / samples < 1.2
+    assert most / samples < peak
+
+
+def bytes_read():
+    with open("/proc/self/io") as counts:
+        return int(counts.readline().split()[1])
+
+
+def test_ranks_read_only_their_share_of_chunks_that_do_not_fit(tmp_path):
+    rows = numbers((4096, 512), "u1", most=16)
+    path = write(tmp_path / "a.h5", x=(rows, {"chunks": (16, 512), "compression": "gzip"}))
+    read, shares = 0, []
+    for rank in range(6):
+        source = safeio.HDF5Source(path, chunk_memory=rows.nbytes // 2)
+        loader = safeio.Loader(source, 16, shuffle=True, shard=(rank, 6), threads=1)
+        before = bytes_read()
+        shares.append(own_positions(loader))
+        read += bytes_read() - before
+    assert sorted(position for share in shares for position in share) == list(range(4096))
+    assert read < 1.5 * path.stat().st_size
+    assert all(np.mean(np.diff(share) == 1) < 0.05 for share in shares)
 
 
 def test_auto_is_the_whole_data_in_a_lone_process(source, monkeypatch):
@@ -95,3 +137,29 @@ def test_a_sampler_gives_the_order(source, sampler):
 def test_a_bad_sampler_is_refused(source, options, message):
     with pytest.raises(safeio.ConfigError, match=message):
         iter(make_loader(source, **options))
+
+
+class Ranked(list):
+    rank = 0
+
+
+def test_each_ranks_sampler_gets_random_choices_of_its_own(source, monkeypatch):
+    def crops(loader):
+        return [image.tobytes() for batch in loader for image in batch["data"]]
+
+    def on_rank(rank, action):
+        group = SimpleNamespace(get_rank=lambda: rank, get_world_size=lambda: 3)
+        with monkeypatch.context() as patch:
+            patch.setattr("safeio._loading.distributed._process_group", lambda: group)
+            return action()
+
+    same = [5] * 12
+    alone = crops(make_loader(source, sampler=same))
+    ranks = [on_rank(r, lambda: crops(make_loader(source, sampler=same))) for r in range(3)]
+    assert ranks[0] == alone
+    assert all(len(set(row)) == 3 for row in zip(*ranks, strict=True))
+    # A spawned worker has no process group.
+    pickled = on_rank(2, lambda: pickle.dumps(make_loader(source, sampler=same)))
+    assert crops(pickle.loads(pickled)) == ranks[2]
+    # Ranks that split one model give their samplers one rank.
+    assert on_rank(2, lambda: crops(make_loader(source, sampler=Ranked(same)))) == alone

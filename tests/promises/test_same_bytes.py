@@ -11,6 +11,7 @@ import pytest
 from promises import pickled, seeded, sources
 from promises.recorded import RECORDINGS, digest, digest_batches, entries
 from safeio import _core
+from support.batches import contents
 
 pytestmark = pytest.mark.filterwarnings("ignore:a PNG with 16 bits")
 
@@ -33,6 +34,28 @@ def test_a_released_state_goes_on_as_it_did(recording, name, entry, monkeypatch)
     loader = sources.LOADERS[entry["loader"]]()
     loader.load_state_dict(entry["state"])
     assert digest(pickled.of_loader(loader)) == entry["then"]
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*fork")
+def test_the_first_releases_order_of_blocks_lasts_for_the_rest_of_its_run(monkeypatch):
+    from torch.utils.data import DataLoader
+
+    from safeio.torch import IterableDataset
+
+    monkeypatch.chdir(RECORDINGS[0] / "inputs")
+    make = sources.LOADERS["blocks, rank 2 of 3"]
+    states = json.loads((RECORDINGS[0] / "states.json").read_text())
+    state = states["blocks, rank 2 of 3, fresh"]["state"]
+    old, saved_again, in_workers = make(), make(), make()
+    passes = DataLoader(IterableDataset(in_workers), None, num_workers=1, persistent_workers=True)
+    todays = contents(passes)
+    for loader in old, in_workers:
+        loader.load_state_dict(state)
+    assert contents(passes) == contents(old) != todays == contents(make())
+    saved_again.load_state_dict(old.state_dict())
+    for loader in old, saved_again:
+        loader.set_epoch(9)
+    assert contents(saved_again) == contents(old)
 
 
 def test_the_first_release_is_recorded():

@@ -1,7 +1,8 @@
 """Keeps pickles loading when code moves.
 
 Today's pickles name only public modules, since `publish` gives each class its public address.
-Those of 0.1.0 name private ones, and `MOVED` says where each such name is now.
+Those of 0.1.0 name private ones, and `MOVED` says where each such name is now. It serves only
+modules that are gone: one that still exists must keep the names that `tests/promises/` asks it for.
 """
 
 from __future__ import annotations
@@ -14,21 +15,27 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# Each module that is gone, with the names that a pickle may ask it for.
+_BARE = "types:SimpleNamespace"  # For a class that is gone, whose holder reads its attributes.
+
+# Each module that is gone, with the names that a pickle may ask it for, and where those are now.
 MOVED = {
-    "safeio._batch": {"Batch": "safeio", "Sample": "safeio"},
-    "safeio._hdf5.caffe_stream": {"HDF5DataIter": "safeio.caffe"},
-    "safeio._hdf5.snapshot": {"Snapshot": "safeio.caffe", "load_snapshot": "safeio.caffe"},
-    "safeio._hdf5.source": {"HDF5Source": "safeio"},
-    "safeio._limits": {"Limits": "safeio"},
-    "safeio._mxnet.arrays": {"Array": "safeio.io"},
-    "safeio._sources.base": {"Source": "safeio", "_reopen": __name__},
-    "safeio._sources.csr": {"CSR": "safeio"},
-    "safeio._sources.ctf": {"CTFSource": "safeio", "Stream": "safeio"},
-    "safeio._sources.folders": {"FolderSource": "safeio"},
-    "safeio._sources.kaldi": {"KaldiSource": "safeio"},
-    "safeio._sources.records": {"RecordSource": "safeio"},
-    "safeio._torch.worker_epochs": {"WorkerEpochs": "safeio._compat.torch.worker_epochs"},
+    "safeio._batch": {"Batch": "safeio:Batch", "Sample": "safeio:Sample"},
+    "safeio._hdf5.caffe_stream": {"HDF5DataIter": "safeio.caffe:HDF5DataIter"},
+    "safeio._hdf5.snapshot": {
+        "Snapshot": "safeio.caffe:Snapshot",
+        "load_snapshot": "safeio.caffe:load_snapshot",
+    },
+    "safeio._hdf5.source": {"HDF5Source": "safeio:HDF5Source"},
+    "safeio._limits": {"Limits": "safeio:Limits"},
+    "safeio._loading.progress": {"Place": "safeio._loading.pickling:FirstPlace", "Progress": _BARE},
+    "safeio._mxnet.arrays": {"Array": "safeio.io:Array"},
+    "safeio._sources.base": {"Source": "safeio:Source", "_reopen": f"{__name__}:_reopen"},
+    "safeio._sources.csr": {"CSR": "safeio:CSR"},
+    "safeio._sources.ctf": {"CTFSource": "safeio:CTFSource", "Stream": "safeio:Stream"},
+    "safeio._sources.folders": {"FolderSource": "safeio:FolderSource"},
+    "safeio._sources.kaldi": {"KaldiSource": "safeio:KaldiSource"},
+    "safeio._sources.records": {"RecordSource": "safeio:RecordSource"},
+    "safeio._torch.worker_epochs": {"WorkerEpochs": _BARE},
 }
 _PACKAGES = {"safeio._hdf5", "safeio._mxnet", "safeio._sources", "safeio._torch"}
 
@@ -56,7 +63,7 @@ class MovedModules:
 
     def exec_module(self, module: ModuleType) -> None:
         for name, home in MOVED.get(module.__name__, {}).items():
-            setattr(module, name, pkgutil.resolve_name(f"{home}:{name}"))
+            setattr(module, name, pkgutil.resolve_name(home))
 
 
 def _reopen(kind: Callable[..., Any], arguments: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,18 @@ from safeio.errors import DataError
 Shape = tuple[int | None, ...]
 
 _PICKLE_VERSION = 1
+
+
+class Blocks(NamedTuple):
+    """Runs of neighbouring samples that are read as one, and so are shuffled together.
+
+    Attributes:
+        starts: Each block's first position, rising from 0.
+        window: How many samples fit in memory at once. No block has more.
+    """
+
+    starts: NDArray[np.int64]
+    window: int
 
 
 class Source:
@@ -117,9 +129,9 @@ class Source:
         """The names and sample shapes that users see, given the native ones."""
         return {f.name: tuple(None if side < 0 else side for side in f.shape) for f in fields}
 
-    def _shuffled(self, random: np.random.RandomState) -> NDArray[np.int64]:
-        """Every position once, in a random order. A shard takes a contiguous part of it."""
-        return random.permutation(len(self))
+    def _blocks(self) -> Blocks | None:
+        """None if the samples cost the same in any order."""
+        return None
 
     def _keys(
         self, index: NDArray[np.int64], ids: NDArray[np.int64]

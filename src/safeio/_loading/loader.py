@@ -8,14 +8,15 @@ from typing import Any, Literal
 
 from safeio._base.arguments import refuse_unknown, whole_number
 from safeio._formats.source import Source
+from safeio._loading import pickling
 from safeio._loading.bad_records import OnError
 from safeio._loading.delivery import Delivery, Output
 from safeio._loading.engine import DEFAULT_READ_TIMEOUT, Engine, Stats
+from safeio._loading.epochs import Epochs
 from safeio._loading.expect import Expectation, check_expected
 from safeio._loading.image_options import make_recipe
 from safeio._loading.order import LastBatch
-from safeio._loading.progress import Progress
-from safeio._loading.schedule import Schedule
+from safeio._loading.schedule import Schedule, make_schedule
 from safeio._loading.state import load_state, save_state
 from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, DataError
@@ -127,7 +128,7 @@ class Loader:
         if expect is not None:
             path = source._native.locate(0)["path"] if len(source) else None
             check_expected(expect, self._delivery.shapes, path)
-        schedule = Schedule(
+        schedule = make_schedule(
             source,
             self.batch_size,
             shuffle=shuffle,
@@ -136,40 +137,42 @@ class Loader:
             shard=shard,
             last_batch=last_batch,
         )
-        self._progress = Progress(schedule)
+        self._follow(schedule)
 
     def __len__(self) -> int:
         """The number of batches in an epoch, whatever is skipped, and the same for all shards."""
-        return len(self._progress.schedule)
+        return len(self._schedule)
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._progress.begin(self._delivery)
+        return self._epochs.begin()
 
     @property
     def epoch(self) -> int:
         """The epoch that the next `iter(loader)` runs."""
-        return self._progress.next_epoch
+        return self._epochs.next_epoch
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch that the next `iter(loader)` runs, and tell the sampler.
 
         Choosing the epoch of a loaded state keeps the place in it.
         """
-        epoch, progress = whole_number("epoch", epoch), self._progress
-        if progress.schedule.sampler is not None:
-            progress.schedule.sampler.set_epoch(epoch)
-        progress.set(epoch, progress.resumed_in(epoch))
+        epoch = whole_number("epoch", epoch)
+        with self._epochs.lock():
+            if self._schedule.sampler is not None:
+                self._schedule.sampler.set_epoch(epoch)
+            self._epochs.set(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was handed out, as a small JSON-safe dictionary."""
-        return save_state(self._progress, self._engine)
+        return save_state(self._schedule, self._epochs, self._engine)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next `iter(loader)` go on from a saved place.
 
         Other data, or settings that would put other samples in a batch, are a `ConfigError`.
         """
-        load_state(state, self._progress, self._engine)
+        with self._epochs.lock():
+            load_state(state, self._schedule, self._epochs, self._engine)
 
     @property
     def errors(self) -> list[DataError]:
@@ -183,6 +186,7 @@ class Loader:
 
     def close(self) -> None:
         """End the workers of all live iterators."""
+        self._epochs.close()
         self._delivery.close()
 
     def __enter__(self) -> Loader:
@@ -193,15 +197,25 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts where this loader would, with no errors, statistics or cached images."""
-        return {name: value for name, value in vars(self).items() if name != "_delivery"}
+        made_anew = ("_delivery", "_schedule", "_epochs")
+        attributes = {name: value for name, value in vars(self).items() if name not in made_anew}
+        return pickling.pack(attributes, self._schedule, self._epochs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        form = pickling.upgraded(state)
+        vars(self).update(form["attributes"])
         self._delivery = self._open()
+        self._follow(pickling.unpack_schedule(form))
+        pickling.unpack_epochs(form, self._epochs)
 
     @property
     def _engine(self) -> Engine:
         return self._delivery.engine
+
+    def _follow(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+        in_step = schedule.shard is not None
+        self._epochs = Epochs(schedule.epoch, self._delivery.run, in_step=in_step)
 
     def _open(self) -> Delivery:
         recipe = make_recipe(self.source, **self._image_options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,24 @@ class Order:
     first_place: int = 0
 
 
+@dataclasses.dataclass(frozen=True)
+class Epoch:
+    """One epoch's order, with what a saved state needs to find it again.
+
+    Attributes:
+        checksum: Tells this order from another, and is the same for all shards.
+        sampler: The sampler's snapshot from before the positions were drawn.
+    """
+
+    order: Order
+    checksum: int = 0
+    sampler: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def number(self) -> int:
+        return self.order.epoch
+
+
 def epoch_random(seed: int, epoch: int) -> np.random.RandomState:
     """NumPy's legacy generator, whose stream is frozen, so that saved states keep their order."""
     return np.random.RandomState([*divmod(seed, 2**32), *divmod(epoch, 2**32)])
@@ -51,6 +69,20 @@ def batch_count(samples: int, world_size: int, batch_size: int, last_batch: Last
     return -(-samples // (world_size * batch_size))
 
 
+def share_order(
+    share: NDArray[np.int64],
+    first_place: int,
+    batches: int,
+    batch_size: int,
+    last_batch: LastBatch,
+    seed: int,
+    epoch: int,
+) -> Order:
+    """The order that visits as much of one shard's positions as fits `batches`."""
+    share = share[: batches * batch_size]
+    return Order(share, len(share), batches, last_batch != "partial", seed, epoch, first_place)
+
+
 def shard_order(
     everything: NDArray[np.int64],
     shard: tuple[int, int],
@@ -62,5 +94,4 @@ def shard_order(
     """One shard's part of an epoch that visits `everything`."""
     batches = batch_count(len(everything), shard[1], batch_size, last_batch)
     start, stop = shard_bounds(len(everything), *shard)
-    positions = everything[start : min(stop, start + batches * batch_size)]
-    return Order(positions, len(positions), batches, last_batch != "partial", seed, epoch, start)
+    return share_order(everything[start:stop], start, batches, batch_size, last_batch, seed, epoch)

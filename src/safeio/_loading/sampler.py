@@ -13,33 +13,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from safeio._base.locks import ProcessLock
+from safeio._loading.distributed import own_shard
 from safeio.errors import ConfigError
 
 _BATCHES_HINT = "pass the sampler itself, not a BatchSampler or a mask"
+
+_global_generators_lock = ProcessLock()
+
+
+def checked_sampler(sampler: Any) -> Sampler:
+    try:
+        len(sampler)
+        usable = hasattr(sampler, "__iter__") and not isinstance(sampler, str | bytes)
+    except (TypeError, NotImplementedError):
+        usable = False
+    if not usable:
+        raise ConfigError(
+            f"sampler must be an iterable with a len(), not {type(sampler).__name__}",
+            hint="pass a list, an array, or one of torch's samplers",
+        )
+    return Sampler(sampler)
 
 
 class Sampler:
     """Any sized iterable of positions."""
 
-    def __init__(self, sampler: Any) -> None:
-        try:
-            len(sampler)
-            usable = hasattr(sampler, "__iter__") and not isinstance(sampler, str | bytes)
-        except (TypeError, NotImplementedError):
-            usable = False
-        if not usable:
-            raise ConfigError(
-                f"sampler must be an iterable with a len(), not {type(sampler).__name__}",
-                hint="pass a list, an array, or one of torch's samplers",
-            )
-        self._sampler = sampler
+    def __init__(self, given: Any, rank: int = 0) -> None:
+        self.given = given
+        self._rank = rank
+
+    def rank(self) -> int:
+        """Which rank it draws for: 0 in a lone process. A copy in a spawned worker remembers.
+
+        The sampler's own word counts, since the ranks that split one model need the same batches.
+        """
+        rank, world_size = own_shard()
+        if world_size > 1:
+            told = getattr(self.given, "rank", None)
+            self._rank = told if isinstance(told, int) and 0 <= told < world_size else rank
+        return self._rank
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return len(self.given)
 
     def set_epoch(self, epoch: int) -> None:
-        if hasattr(self._sampler, "set_epoch"):
-            self._sampler.set_epoch(epoch)
+        if hasattr(self.given, "set_epoch"):
+            self.given.set_epoch(epoch)
 
     def draw(self, seed: int, *, reseed: bool = False) -> NDArray[np.int64]:
         """The global generators run from `seed` meanwhile, and are then put back as they were.
@@ -50,7 +70,7 @@ class Sampler:
         if reseed and self._generator is not None:
             self._generator.manual_seed(seed)
         with _global_generators_from(seed):
-            drawn = self._sampler if hasattr(self._sampler, "__array__") else list(self._sampler)
+            drawn = self.given if hasattr(self.given, "__array__") else list(self.given)
         if isinstance(drawn, list) and drawn and np.ndim(drawn[0]) > 0:
             raise ConfigError("sampler must give single positions, not lists", hint=_BATCHES_HINT)
         positions = np.asarray(drawn)
@@ -69,7 +89,7 @@ class Sampler:
     def snapshot(self) -> dict[str, Any]:
         """What the next draw depends on, as far as torch's conventions tell. It is JSON-safe."""
         state: dict[str, Any] = {}
-        epoch = getattr(self._sampler, "epoch", None)
+        epoch = getattr(self.given, "epoch", None)
         if isinstance(epoch, int | np.integer):
             state["epoch"] = int(epoch)
         if self._generator is not None:
@@ -89,13 +109,13 @@ class Sampler:
 
     @property
     def _generator(self) -> Any:
-        torch, generator = sys.modules.get("torch"), getattr(self._sampler, "generator", None)
+        torch, generator = sys.modules.get("torch"), getattr(self.given, "generator", None)
         return generator if torch and isinstance(generator, torch.Generator) else None
 
 
 @contextlib.contextmanager
 def _global_generators_from(seed: int) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
+    with _global_generators_lock(), contextlib.ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         random.seed(seed)
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))

@@ -11,20 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from safeio._base.arguments import whole_number
+from safeio._base.arguments import one_of, whole_number
+from safeio._base.stored import check_version
 from safeio._formats.source import Source
 from safeio._loading.engine import Engine
+from safeio._loading.epochs import Epochs
+from safeio._loading.iterator import Place
 from safeio._loading.order import shard_order
-from safeio._loading.progress import Place, Progress
-from safeio._loading.schedule import Schedule
+from safeio._loading.schedule import KINDS, MIXED_FIRST, Kind, Schedule
 from safeio.errors import ConfigError, DataError
 
-VERSION = 1
+VERSION = 2
 _PROBES = 32
 _ENTRIES: dict[str, Any] = {
     "epoch": int,
     "batch": int,
     "seed": int,
+    "kind": str,
     "settings": Mapping,
     "data": Mapping,
     "order": int | None,
@@ -35,15 +38,16 @@ _ENTRIES: dict[str, Any] = {
 _fingerprints: weakref.WeakKeyDictionary[Source, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
-def save_state(progress: Progress, engine: Engine) -> dict[str, Any]:
-    schedule, place = progress.schedule, progress.running or progress.resumed
+def save_state(schedule: Schedule, epochs: Epochs, engine: Engine) -> dict[str, Any]:
+    place = epochs.place
     skipped = engine.bad_records.skipped
     received = itertools.islice(skipped, len(skipped) - (place.early_skips if place else 0))
     return {
         "version": VERSION,
-        "epoch": place.epoch.number if place else progress.next_epoch,
+        "epoch": place.epoch.number if place else epochs.next_epoch,
         "batch": place.batch if place else 0,
         "seed": schedule.seed,
+        "kind": schedule.kind,
         "settings": schedule.settings(),
         "data": dict(_fingerprint(engine.source)),
         "order": place.epoch.checksum if place else None,
@@ -52,10 +56,10 @@ def save_state(progress: Progress, engine: Engine) -> dict[str, Any]:
     }
 
 
-def load_state(state: Any, progress: Progress, engine: Engine) -> None:
+def load_state(state: Any, schedule: Schedule, epochs: Epochs, engine: Engine) -> None:
     """If the state is refused, nothing has changed."""
-    schedule = progress.schedule
-    _check_form(state)
+    state = _upgraded(state)
+    kind = one_of("the state's kind", state["kind"], KINDS)
     epoch = whole_number("the state's epoch", state["epoch"])
     seed = whole_number("the state's seed", state["seed"], 0, 2**64 - 1)
     afresh = f"to start afresh with what you have now, call set_epoch({epoch}) instead"
@@ -64,47 +68,48 @@ def load_state(state: Any, progress: Progress, engine: Engine) -> None:
     batch = whole_number("the state's batch", state["batch"], 0, len(schedule))
     skipped = _still_bad(state["skipped"], engine)
 
-    old_seed, old_sampler = schedule.seed, schedule.sampler_snapshot()
+    before = schedule.seed, schedule.kind, schedule.sampler_snapshot()
+    may_differ = batch > 0 and (schedule.shuffle or schedule.sampler is not None)
     try:
-        _rewind(schedule, seed, state["sampler"])
+        _rewind(schedule, seed, kind, state["sampler"])
         place = None if state["order"] is None else Place(schedule.epoch(epoch), batch)
-        if place and batch > 0 and place.epoch.checksum != state["order"]:
+        if place and may_differ and place.epoch.checksum != state["order"]:
             why = (
                 "the sampler has randomness or contents of its own, which must be restored first"
                 if schedule.sampler is not None
-                else "the data is stored in other chunks or files"
+                else "the data is stored in other chunks or files, or chunk_memory differs"
             )
             raise ConfigError(
                 f"epoch {epoch} has another order now than when the state was saved: {why}",
                 hint=afresh,
             )
     except BaseException:
-        _rewind(schedule, old_seed, old_sampler)
+        _rewind(schedule, *before)
         raise
     engine.bad_records.skipped = skipped
-    progress.set(epoch + (place is not None and batch == len(schedule)), place)
+    epochs.resume(epoch, place)
 
 
-def _rewind(schedule: Schedule, seed: int, sampler: dict[str, Any]) -> None:
-    schedule.seed = seed
+def _rewind(schedule: Schedule, seed: int, kind: Kind, sampler: dict[str, Any]) -> None:
+    schedule.seed, schedule.kind = seed, kind
     if schedule.sampler is not None:
         schedule.sampler.restore(sampler)
 
 
-def _check_form(state: Any) -> None:
+def _upgraded(state: Any) -> Mapping[str, Any]:
+    """A state of any version as today's, once its form is checked."""
     hint = "pass what Loader.state_dict() returned, not the whole checkpoint"
     if not isinstance(state, Mapping) or "version" not in state:
         raise ConfigError(f"this {type(state).__name__} is not the state of a loader", hint=hint)
-    if state["version"] != VERSION:
-        raise ConfigError(
-            f"the state has version {state['version']!r}, but this safeio reads version {VERSION}",
-            hint="upgrade safeio to the release that saved it",
-        )
+    check_version("the state", state["version"], VERSION)
+    if state["version"] == 1:
+        state = {**state, "kind": MIXED_FIRST}
     for name, kind in _ENTRIES.items():
         if name not in state or not isinstance(state[name], kind):
             raise ConfigError(f"the state's entry {name!r} is missing or damaged", hint=hint)
     if state["order"] is None and state["batch"] != 0:
         raise ConfigError("the state's entry 'order' is missing or damaged", hint=hint)
+    return dict(state)
 
 
 def _check_data(saved: Mapping[str, Any], source: Source, afresh: str) -> None:
@@ -169,6 +174,7 @@ def _still_bad(records: Any, engine: Engine) -> dict[int | None, DataError]:
         prefetch=1,
         on_error="skip",
         max_errors=len(positions),
+        read_timeout=engine.read_timeout,
     )
     for _ in probe.run(shard_order(np.array(positions), (0, 1), probe.batch_size, "partial", 0, 0)):
         pass

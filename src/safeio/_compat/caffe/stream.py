@@ -12,12 +12,15 @@ from safeio._base.limits import Limits
 from safeio._formats.hdf5.headers import DatasetInfo
 from safeio._formats.hdf5.reading import AxisOrder
 from safeio._formats.hdf5.source import DEFAULT_CHUNK_MEMORY, HDF5Source
-from safeio._loading.engine import BatchStream, Engine
-from safeio._loading.order import Order, epoch_random
+from safeio._loading.delivery import Delivery
+from safeio._loading.epochs import Epochs
+from safeio._loading.order import Epoch, Order, epoch_random
+from safeio._loading.shuffle import Positions, whole_order
 from safeio._outputs.batch import Batch
 from safeio.errors import SchemaError
 
 _LEAST_BATCHES = 64  # Of one run of the engine, so that tiny data does not restart it all the time.
+_MOST_ROWS = 2**20  # Of one run, if that is more, so that its order is small.
 
 
 class _Tops(HDF5Source):
@@ -34,6 +37,41 @@ class _Tops(HDF5Source):
                     hint="read it with safeio.HDF5Source",
                 )
         return types.pop() if len(types) == 1 else np.dtype(np.float32)
+
+
+class _Runs:
+    """Cuts the endless sequence of passes over the rows into orders of whole batches.
+
+    Shuffled passes are drawn in groups from one generator, each group long enough for a run.
+    """
+
+    def __init__(self, source: HDF5Source, batch_size: int, seed: int | None) -> None:
+        self._source, self._seed = source, seed
+        self._passes = -(-_LEAST_BATCHES * batch_size // len(source))  # Of a group.
+        self._group_rows = self._passes * len(source)
+        self._batches = max(_LEAST_BATCHES, min(self._group_rows, _MOST_ROWS) // batch_size)
+        self._rows = self._batches * batch_size
+        self._latest: dict[int, Positions] = {}
+
+    def epoch(self, number: int) -> Epoch:
+        start, rows = number * self._rows, self._rows
+        if self._seed is None:
+            positions = np.arange(start, start + rows) % len(self._source)
+        else:
+            group, at = divmod(start, self._group_rows)
+            positions = self._group(group, self._seed)[at : at + rows].astype(np.int64)
+            if missing := rows - len(positions):
+                positions = np.append(positions, self._group(group + 1, self._seed)[:missing])
+        return Epoch(Order(positions, rows, self._batches, True, 0, number))
+
+    def _group(self, number: int, seed: int) -> Positions:
+        if number not in self._latest:
+            self._latest.clear()
+            rows, blocks = len(self._source), self._source._blocks()
+            random = epoch_random(seed, number * self._passes)
+            pieces = [p for _ in range(self._passes) for p in whole_order(rows, blocks, random)]
+            self._latest[number] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return self._latest[number]
 
 
 class HDF5DataIter(Iterator[Batch]):
@@ -64,29 +102,30 @@ class HDF5DataIter(Iterator[Batch]):
         chunk_memory: int = DEFAULT_CHUNK_MEMORY,
         limits: Limits | None = None,
     ) -> None:
-        self._shuffle = flag("shuffle", shuffle)
-        self._seed = whole_number("seed", seed, 0, 2**64 - 1)
-        self._source = _Tops(source, tops, order, chunk_memory=chunk_memory, limits=limits)
-        if len(self._source) == 0:
-            first = next(iter(self._source._datasets.values()))[0]
+        shuffle = flag("shuffle", shuffle)
+        seed = whole_number("seed", seed, 0, 2**64 - 1)
+        rows = _Tops(source, tops, order, chunk_memory=chunk_memory, limits=limits)
+        if len(rows) == 0:
+            first = next(iter(rows._datasets.values()))[0]
             raise SchemaError(f"there is no row to stream in {first}", path=first.path)
-        self._engine = Engine(self._source, None, batch_size=batch_size, threads=threads)
-        self._passes = 0
-        self._left_over = np.empty(0, np.int64)
-        self._stream: BatchStream | None = None
+        delivery = Delivery(rows, None, batch_size=batch_size, threads=threads)
+        runs = _Runs(rows, delivery.engine.batch_size, seed if shuffle else None)
+        self._epochs = Epochs(runs.epoch, delivery.run)
+        self._batches = self._epochs.begin(lazily=True)
         self._closed = False
 
     def __next__(self) -> Batch:
         while not self._closed:
-            if self._stream is not None and (batch := next(self._stream, None)) is not None:
-                return batch._converted(lambda _, rows: rows.astype(np.float32, copy=False))
-            self._stream = self._engine.run(self._next_order())
+            try:
+                return self._batches.take(_as_float32)
+            except StopIteration:
+                self._batches = self._epochs.begin_after(self._batches)
         raise StopIteration
 
     def close(self) -> None:
         """End the stream and its workers."""
         self._closed = True
-        self._engine.close()
+        self._epochs.close()
 
     def __enter__(self) -> HDF5DataIter:
         return self
@@ -94,16 +133,6 @@ class HDF5DataIter(Iterator[Batch]):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _next_order(self) -> Order:
-        rows, size = len(self._source), self._engine.batch_size
-        count = -(-_LEAST_BATCHES * size // rows)
-        if not self._shuffle:
-            passes = [np.tile(np.arange(rows), count)]
-        else:
-            random = epoch_random(self._seed, self._passes)
-            passes = [self._source._shuffled(random) for _ in range(count)]
-        self._passes += count
-        positions = np.concatenate([self._left_over, *passes])
-        end = len(positions) // size * size
-        self._left_over = positions[end:].copy()
-        return Order(positions[:end], end, end // size, True, self._seed, 0)
+
+def _as_float32(batch: Batch) -> Batch:
+    return batch._converted(lambda _, rows: rows.astype(np.float32, copy=False))

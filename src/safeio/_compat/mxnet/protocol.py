@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.arguments import dtype_name, one_of
 from safeio._base.notices import warn
-from safeio._compat.mxnet.epochs import Epochs
 from safeio._compat.mxnet.keywords import Keywords
+from safeio._compat.mxnet.passes import Passes
 from safeio._compat.mxnet.recipe import make_recipe
 from safeio._compat.mxnet.source import open_source
-from safeio._loading.delivery import Delivery, Stream
+from safeio._loading.delivery import Delivery
 from safeio._loading.engine import Stats
+from safeio._loading.epochs import Epochs
+from safeio._outputs.batch import Batch
 from safeio._outputs.mxnet_arrays import Array, import_mxnet, imported_mxnet, to_mxnet
 from safeio.errors import ConfigError, DataError
 
@@ -86,7 +88,7 @@ class RecordIterator:
         self._kinds: Any = import_mxnet().io if output == "mxnet" else None
         self._wrap: Any = {"numpy": _as_array, "mxnet": to_mxnet}.get(output)
         source = open_source(k)
-        self._epochs = Epochs(k, len(source))
+        self._passes = Passes(k, len(source))
         self._delivery = Delivery(
             source,
             make_recipe(k, dtype, source),
@@ -98,9 +100,8 @@ class RecordIterator:
             on_error=k.on_error,
             max_errors=k.max_errors,
         )
-        self._stream: Stream | None = None
-        self._taken = 0
-        self._touched = False
+        self._epochs = Epochs(self._passes.epoch, self._delivery.run)
+        self._batches = self._epochs.begin(lazily=True)
         self._current: DataBatch | None = None
 
         self.batch_size: int = k.batch_size
@@ -125,7 +126,7 @@ class RecordIterator:
 
     def __len__(self) -> int:
         """The batches of the current epoch. With `round_batch`, epochs may differ by one."""
-        return self._epochs.batches
+        return self._batches.place.epoch.order.batches
 
     def __iter__(self: _Self) -> _Self:
         """The iterator itself, from where it stands. `reset()` starts the next epoch."""
@@ -136,13 +137,9 @@ class RecordIterator:
 
     def next(self) -> DataBatch:
         """The next batch. Calling it again after a `DataError` loses no good record."""
-        if self._taken == self._epochs.batches:
-            raise StopIteration
-        if self._stream is None:
-            self._stream = self._delivery.run(self._epochs.order(), self._taken)
-        self._touched = True
-        batch = next(self._stream)
-        self._taken += 1
+        return self._batches.take(self._make_current)
+
+    def _make_current(self, batch: Batch) -> DataBatch:
         data, label = map(self._wrap, batch) if self._wrap else batch
         self._current = (self._kinds.DataBatch if self._kinds else DataBatch)(
             [data],
@@ -156,15 +153,20 @@ class RecordIterator:
 
     def reset(self) -> None:
         """Start the next epoch: a whole one, if this one is unfinished. An unread epoch stays."""
-        if self._touched:
+        if self._batches.asked:
             self.close()
-            self._epochs.advance(finished=self._taken == self._epochs.batches)
-            self._taken, self._touched = 0, False
-            self._stream = self._delivery.run(self._epochs.order())
+            place = self._batches.place
+            if not place.at_end:
+                self._passes.whole_from = place.epoch.number + 1
+            self._batches = self._epochs.begin_after(self._batches)
+            self._batches.start()
 
     def iter_next(self) -> bool:
         """Move to the next batch, for `getdata` and its like. False at the end of the epoch."""
-        return next(self, None) is not None
+        try:
+            return self.next() is not None
+        except StopIteration:
+            return False
 
     def getdata(self) -> Any:
         """The images of the current batch."""
@@ -194,8 +196,8 @@ class RecordIterator:
 
     def close(self) -> None:
         """End the workers, and free the prefetched batches. Reading on starts them again."""
-        self._delivery.close()
-        self._stream = self._current = None
+        self._batches.pause()
+        self._current = None
         _core.mxnet.collect()
 
     def __enter__(self: _Self) -> _Self:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, SupportsIndex
 
@@ -11,14 +11,16 @@ from torch.utils.data._utils.collate import default_collate_fn_map as _collators
 
 from safeio._base.arguments import flag, one_of
 from safeio._base.cpus import default_threads
-from safeio._compat.torch.worker_epochs import WorkerEpochs
+from safeio._base.stored import check_version
 from safeio._compat.torch.worker_errors import errors_kept_whole
+from safeio._compat.torch.worker_passes import Board, WorkerPasses, upgraded_memory
 from safeio._formats.source import Source
 from safeio._loading.loader import Loader
-from safeio._loading.order import shard_bounds
 from safeio._outputs.batch import Batch
 from safeio._outputs.tensors import as_tensor
 from safeio.errors import ConfigError
+
+_PICKLE_VERSION = 1
 
 
 class Dataset(_data.Dataset):  # type: ignore[misc]
@@ -114,7 +116,7 @@ class IterableDataset(_data.IterableDataset):  # type: ignore[misc]
         if loader._delivery.output == "mxnet":
             raise ConfigError('a torch dataset cannot take a loader with output="mxnet"')
         self.loader = loader
-        self._epochs = WorkerEpochs(loader._progress)
+        self._board = Board(loader._schedule, loader._epochs)
 
     def __len__(self) -> int:
         return len(self.loader)
@@ -126,52 +128,50 @@ class IterableDataset(_data.IterableDataset):  # type: ignore[misc]
     def __iter__(self) -> Iterator[Batch]:
         worker = _data.get_worker_info()
         with errors_kept_whole():
-            return _Tensors(iter(self.loader)) if worker is None else self._part_of(worker)
+            return _Tensors(iter(self.loader) if worker is None else self._part_of(worker))
 
-    def _part_of(self, worker: Any) -> _Tensors:
-        loader, epochs, start = self.loader, self._epochs, self._epochs.start
-        schedule = loader._progress.schedule
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {name: value for name, value in vars(self).items() if name != "_board"}
+        return {"version": _PICKLE_VERSION, "attributes": attributes, "memory": self._board.memory}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_epochs" in state:  # As 0.1.0 pickled it.
+            attributes = dict(state)
+            memory = upgraded_memory(attributes.pop("_epochs")._memory)
+        else:
+            check_version("the pickled dataset", state["version"], _PICKLE_VERSION)
+            attributes, memory = state["attributes"], state["memory"]
+        self.__dict__.update(attributes)
+        self._board = Board(self.loader._schedule, self.loader._epochs, memory)
+
+    def _part_of(self, worker: Any) -> Iterator[Batch]:
+        loader = self.loader
         if loader._delivery.link is not None:
             raise ConfigError(
                 "a loader with a GPU as its device cannot run in a DataLoader's worker",
                 hint="iterate over the loader itself, or pass num_workers=0",
             )
-        if schedule.sharded:
-            passes = epochs.finished_passes(start, worker.num_workers)
-        else:
-            passes = epochs.join(worker.id, worker.seed - worker.id)
-        schedule.seed = start.seed
-        if schedule.sampler is not None and start.times_set != loader._progress.times_set:
-            schedule.sampler.set_epoch(start.epoch)
         if loader._engine_options["threads"] is None:
             loader._engine.threads = max(default_threads() // worker.num_workers, 1)
-
-        number, first = start.epoch + passes, 0 if passes else start.batch
-        resumed = loader._progress.resumed_in(number) if first else None
-        order = (resumed.epoch if resumed else schedule.epoch(number, in_worker=True)).order
-        begin, end = shard_bounds(order.batches - first, worker.id, worker.num_workers)
-        part = dataclasses.replace(order, batches=first + end)
-        stream = loader._delivery.run(part, first + begin)
-        if not schedule.sharded:
-            return _Tensors(stream)
-        return _Tensors(stream, lambda: epochs.finish(start, worker.id, passes))
+        start = self._board.catch_up()
+        return loader._epochs.begin_part(
+            start.epoch,
+            start.batch,
+            (worker.id, worker.num_workers),
+            WorkerPasses(self._board, start, worker),
+            functools.partial(loader._schedule.epoch, in_worker=True),
+        )
 
 
 class _Tensors(Iterator[Batch]):
     """Not a generator, which an error would end."""
 
-    def __init__(self, batches: Iterator[Batch], at_end: Callable[[], None] | None = None) -> None:
+    def __init__(self, batches: Iterator[Batch]) -> None:
         self._batches = batches
-        self._at_end = at_end
 
     def __next__(self) -> Batch:
         with errors_kept_whole():
-            batch = next(self._batches, None)
-            if batch is not None:
-                return batch._converted(as_tensor)
-        if self._at_end is not None:
-            self._at_end()
-        raise StopIteration
+            return next(self._batches)._converted(as_tensor)
 
 
 def _collate_batches(batches: list[Batch], **_: object) -> Batch:

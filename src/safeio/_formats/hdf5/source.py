@@ -18,8 +18,7 @@ from safeio._formats.hdf5.fields import Fields, datasets_of, places_of
 from safeio._formats.hdf5.files import hdf5_files
 from safeio._formats.hdf5.headers import DatasetInfo
 from safeio._formats.hdf5.reading import AxisOrder, choose_reading
-from safeio._formats.hdf5.shuffle import block_shuffled
-from safeio._formats.source import Source
+from safeio._formats.source import Blocks, Source
 from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, SchemaError
 
@@ -124,11 +123,8 @@ class HDF5Source(Source):
         lengths = {f.name: none for f in self._stored if f.shape[:1] == [-1]}
         return Batch(values, none, none, 0, lengths)
 
-    def _shuffled(self, random: np.random.RandomState) -> NDArray[np.int64]:
-        if not self._rows.drops_blocks:
-            return super()._shuffled(random)
-        starts, window_rows = self._rows.shuffle_plan()
-        return block_shuffled(starts, len(self), window_rows, random)
+    def _blocks(self) -> Blocks | None:
+        return Blocks(*self._rows.shuffle_plan()) if self._rows.drops_blocks else None
 
     def _dtype(self, datasets: list[DatasetInfo]) -> np.dtype[Any]:
         """The type of the field that these datasets make up."""
