@@ -62,6 +62,8 @@ def folder(request, tmp_path):
         ("net_iter_9900.state.h5", "net_iter_9000.state.h5"),
         ("net_iter_7000.caffemodel.h5", "net_iter_70000.caffemodel.h5"),
         ("rtain.rec", "train.rec"),
+        ("trian", "train.idx"),
+        ("brain.jpg", None),
         ("zebra.wav", None),
         ("zebra.rec", None),
     ],

@@ -10,17 +10,12 @@ import os
 import time
 from typing import Any
 
-from safeio._base.near_names import near_names
+from safeio._base.near_names import KINDRED_EXTENSIONS, near_names
 from safeio.errors import MissingFileError
 
 _MOST_SUGGESTIONS = 5
 _MOST_ENTRIES = 10_000  # Of a folder with more, the rest is searched only by trying names.
 _MOST_DEPTH = 32
-_KINDRED_EXTENSIONS = (
-    (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
-    (".h5", ".hdf5", ".hdf", ".mat"),
-    (".txt", ".lst", ".list", ".csv", ".tsv"),
-)
 
 
 class _Allowance:
@@ -122,7 +117,7 @@ def _has(names: list[str], name: str) -> bool:
 
 def _respellings(name: str) -> list[str]:
     stem, extension = os.path.splitext(name)
-    groups = [kin for kin in _KINDRED_EXTENSIONS if not extension or extension.lower() in kin]
+    groups = [kin for kin in KINDRED_EXTENSIONS if not extension or extension.lower() in kin]
     extensions = [extension, *itertools.chain(*groups), ""]
     return [name.lower()] + [
         stem + e for other in extensions for e in (other.lower(), other.upper())
