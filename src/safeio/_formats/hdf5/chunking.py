@@ -20,7 +20,7 @@ def dataset_table(datasets: Sequence[DatasetInfo]) -> Table:
     table: Table = [("dataset", "shape", "type", "chunks", "filters")]
     for info in datasets:
         kind = info.holds or f"{info.dtype}{list(info.cell) or ''}{', varying' * info.varying}"
-        storage = str(info.chunks or info.layout)
+        storage = str(info.chunks or info.layout.value)
         table.append((info.name, str(info.shape), kind, storage, ", ".join(info.filters) or "none"))
     return table
 

@@ -11,7 +11,7 @@ from safeio._base.arguments import Path
 from safeio._base.limits import Limits
 from safeio._base.near_names import near_names
 from safeio._formats.hdf5.files import hdf5_files
-from safeio._formats.hdf5.headers import DatasetInfo, describe_file
+from safeio._formats.hdf5.headers import DatasetInfo, Layout, describe_file
 from safeio.errors import ConfigError, SchemaError
 
 Fields = str | Sequence[str] | Mapping[str, str | tuple[Path | Sequence[Path], str]]
@@ -113,7 +113,7 @@ def _default_names(path: str, limits: Limits | None) -> list[str]:
         info
         for info in datasets
         # An unreadable one must raise, not be passed over. MATLAB's scalars are 1x1.
-        if info.layout == "unreadable"
+        if info.layout is Layout.UNREADABLE
         or (
             info.shape and not info.holds and not (info.matlab_class and math.prod(info.shape) == 1)
         )

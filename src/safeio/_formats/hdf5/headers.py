@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
 import importlib.util
 import os
@@ -13,6 +14,15 @@ import numpy as np
 
 from safeio import _core
 from safeio._base.limits import Limits, native_limits
+
+
+class Layout(str, enum.Enum):
+    CONTIGUOUS = "contiguous"
+    CHUNKED = "chunked"
+    COMPACT = "compact"
+    VIRTUAL = "virtual"
+    EXTERNAL = "external"
+    UNREADABLE = "unreadable"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +36,6 @@ class DatasetInfo:
         holds: In that case what it holds instead, such as "strings", or why it is unreadable.
         cell: The further axes of elements that are themselves arrays.
         varying: Whether each element is a sequence of any length.
-        layout: "contiguous", "chunked", "compact", "virtual", "external" or "unreadable".
         filters: Their names, in the order in which they were applied.
         matlab_class: Such as "double", for a variable of a .mat file; else empty.
     """
@@ -38,7 +47,7 @@ class DatasetInfo:
     holds: str
     cell: tuple[int, ...]
     varying: bool
-    layout: str
+    layout: Layout
     chunks: tuple[int, ...] | None
     filters: tuple[str, ...]
     matlab_class: str
@@ -54,7 +63,7 @@ def describe_file(
     _find_plugins()
     wanted = None if names is None else [os.fsencode(name) for name in names]
     headers = _core.hdf5.read_headers(os.fsencode(path), wanted, native_limits(limits))
-    return [DatasetInfo(path=path, **header) for header in headers]
+    return [DatasetInfo(path=path, layout=Layout(h.pop("layout")), **h) for h in headers]
 
 
 def library_version() -> str:

@@ -31,7 +31,7 @@ class Kaldi(Format):
         return table_kind(file) in (TableKind.ARK, TableKind.SCP)
 
     def facts(self, source: KaldiSource) -> Iterator[Fact]:
-        yield "holds", source._table.kind
+        yield "holds", source._holding.value
 
     def check_model(self, source: KaldiSource, model: str) -> Iterator[DataError]:
         problems, warnings = check_model(source, model)

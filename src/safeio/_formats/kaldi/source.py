@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import os
 import re
 
@@ -21,6 +22,14 @@ _OPTION = "(?:n?[sop]|n?cs|bg|[tb])"
 SPECIFIER = re.compile(rf"(?:{_OPTION},)*(ark|scp)(?:,{_OPTION})*:(.+)", re.DOTALL)
 _TEXT_ENTRY = re.compile(rb"\s*[^\0- ]+[ \t]+(\S+)")
 _TEXT_ARK = re.compile(rb"\s*[^\0- ]+[ \t]+-?\d+\s")
+
+
+class Holding(enum.Enum):
+    """What a table's entries are."""
+
+    ARRAYS = "arrays"
+    EXAMPLES = "examples"
+    CHAIN_EXAMPLES = "chain examples"
 
 
 class KaldiSource(Source):
@@ -54,6 +63,7 @@ class KaldiSource(Source):
             flag("outputs", outputs),
             native_limits(limits),
         )
+        self._holding = Holding(self._table.kind)
         super().__init__(
             self._table, limits, path=f"{kind.value}:{file}", root=root, outputs=outputs
         )

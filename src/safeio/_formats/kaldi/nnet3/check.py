@@ -11,7 +11,7 @@ from typing import NamedTuple
 from safeio._base.arguments import Path, did_you_mean
 from safeio._formats.kaldi.nnet3.model_file import read_network
 from safeio._formats.kaldi.nnet3.network import Network
-from safeio._formats.kaldi.source import KaldiSource
+from safeio._formats.kaldi.source import Holding, KaldiSource
 from safeio._storage.paths import existing_path
 from safeio.errors import SchemaError
 
@@ -56,7 +56,7 @@ def check_model(examples: KaldiSource, model: Path) -> ModelReport:
     a .mdl. Raises a `DataError` if the model cannot be read."""
     checker = _Checker(read_network(existing_path("model", model), examples._limits))
     table = examples._table
-    if table.kind == "arrays":
+    if examples._holding is Holding.ARRAYS:
         error = SchemaError(
             "this table holds plain matrices or vectors, and a model is checked against examples",
             path=table.locate(0)["path"],

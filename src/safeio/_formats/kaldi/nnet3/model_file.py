@@ -24,7 +24,7 @@ def read_network(path: str, limits: _core.Limits) -> Network:
     """From an nnet3 config, what nnet3-info or nnet3-am-info prints, a .raw or a .mdl."""
     try:
         if _SAVED.match(Probe(path).text):
-            return _read_saved(_read_whole(path, limits), limits.nesting)
+            return _read_saved(_core.decode_start(_read_whole(path, limits)), limits.nesting)
         return parse_config(_core.read_lines(os.fsencode(path), limits), limits.nesting)
     except DataError as error:
         error.path = path
