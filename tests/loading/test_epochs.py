@@ -7,6 +7,7 @@ import os
 import random
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -144,13 +145,20 @@ def test_two_threads_get_two_epochs(source):
     assert loader.epoch == 2
 
 
+class Slow(list):
+    def __iter__(self):
+        for _ in range(len(self)):
+            time.sleep(0.02)
+            yield random.randrange(6)
+
+
 def test_loaders_in_two_threads_do_not_share_the_global_generators(source):
-    gate = Gate()
+    def epoch(seed):
+        return own_positions(make_loader(source, sampler=Slow(range(6)), seed=seed))
+
     with ThreadPoolExecutor(2) as pool:
-        epochs = list(
-            pool.map(contents, [make_loader(source, sampler=gate, seed=s) for s in (1, 2)])
-        )
-    assert epochs == [contents(make_loader(source, sampler=gate, seed=s)) for s in (1, 2)]
+        together = list(pool.map(epoch, [1, 2]))
+    assert together == [epoch(1), epoch(2)]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
