@@ -74,9 +74,16 @@ void bind_image(py::module_& module) {
       .value("REFLECT", PadMode::Reflect)
       .value("SYMMETRIC", PadMode::Symmetric);
 
+  py::enum_<Role>(module, "Role")
+      .value("IMAGE", Role::Image)
+      .value("MASK", Role::Mask)
+      .value("BOXES", Role::Boxes)
+      .value("KEYPOINTS", Role::Keypoints);
+  py::class_<Fill>(module, "Fill")
+      .def(py::init<std::array<uint8_t, 4>, double>(), "image"_a, "mask"_a);
   py::class_<Padding>(module, "Padding")
-      .def(py::init<int, int, int, int, PadMode, std::array<uint8_t, 4>>(), "left"_a, "top"_a,
-           "right"_a, "bottom"_a, "mode"_a, "fill"_a);
+      .def(py::init<int, int, int, int, PadMode, Fill>(), "left"_a, "top"_a, "right"_a, "bottom"_a,
+           "mode"_a, "fill"_a);
 
   py::class_<Step, std::shared_ptr<Step>>(module, "Step")
       .def_property_readonly("touches_values", &Step::touches_values);

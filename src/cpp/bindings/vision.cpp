@@ -11,8 +11,8 @@ void bind_vision(py::module_& module) {
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Filter, bool>(), "filter"_a, "as_torchvision"_a);
   py::class_<Canvas>(module, "Canvas")
-      .def(py::init<Filter, std::array<uint8_t, 4>, std::optional<std::array<double, 2>>>(),
-           "filter"_a, "fill"_a, "centre"_a);
+      .def(py::init<Filter, Fill, std::optional<std::array<double, 2>>>(), "filter"_a, "fill"_a,
+           "centre"_a);
   py::class_<Patch>(module, "Patch")
       .def(py::init<double, Interval, Interval>(), "probability"_a, "scale"_a, "ratio"_a);
 

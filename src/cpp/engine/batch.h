@@ -7,7 +7,7 @@
 
 namespace safeio {
 
-/// One field of a finished batch, in C order.
+/// One array of a finished batch, in C order.
 struct Column {
   Buffer buffer;
   DType dtype;
@@ -33,9 +33,9 @@ class BatchDraft {
     int64_t id = 0;
     std::exception_ptr failure;  ///< If set, the row's memory holds nothing usable.
     std::vector<Notice> notices;
-    std::vector<std::vector<uint8_t>> ragged;  ///< For each field without a fixed shape.
+    std::vector<std::vector<uint8_t>> ragged;  ///< For each column without a fixed shape.
     std::vector<Deferred> deferred;            ///< Likewise; if one is set, `ragged` is empty.
-    Size image_size;
+    std::vector<Size> sizes;  ///< Of each branch's images, where the pipeline fixes none.
   };
 
   explicit BatchDraft(const Pipeline& pipeline);
@@ -45,9 +45,9 @@ class BatchDraft {
 
   Row& row(size_t index) { return rows_[index]; }
 
-  /// Where a row of a fixed-shape field goes; null for other fields.
-  [[nodiscard]] uint8_t* place(size_t field, size_t row) const {
-    return buffers_[field] ? buffers_[field].get() + row * row_bytes_[field] : nullptr;
+  /// Where a row of a fixed-shape column goes; null for others.
+  [[nodiscard]] uint8_t* place(size_t column, size_t row) const {
+    return buffers_[column] ? buffers_[column].get() + row * row_bytes_[column] : nullptr;
   }
 
   void copy_row(size_t from, size_t to);
@@ -56,7 +56,7 @@ class BatchDraft {
   void close(size_t rows, Batch& batch);
 
  private:
-  [[nodiscard]] Column pad_ragged(size_t field, size_t rows) const;
+  [[nodiscard]] Column pad_ragged(size_t number, size_t rows) const;
 
   const Pipeline& pipeline_;
   std::vector<Row> rows_;

@@ -2,78 +2,87 @@
 
 #include <algorithm>
 
-#include "sources/sample_reader.h"
-
 namespace safeio {
 
-Pipeline::Pipeline(std::shared_ptr<const Source> source, std::optional<ImageRecipe> recipe,
+Pipeline::Pipeline(std::shared_ptr<const Source> source, std::optional<Recipe> recipe,
                    size_t batch_size, size_t prefetch)
     : source_(std::move(source)),
+      recipe_(std::move(recipe)),
       batch_size_(batch_size),
-      prefetch_(prefetch),
-      fields_(source_->fields()) {
-  if (recipe) {
-    images_ = std::make_unique<ImageShared>(std::move(*recipe), *source_);
-    image_size_ = learn_image_size();
-    const OutputFormat& format = images_->recipe.format;
-    fields_[0] = {fields_[0].name, format.dtype,
-                  image_shape(image_size_.value_or(Size{Field::kVarying, Field::kVarying}))};
-    const uint64_t values = image_size_.value_or(Size{}).area() * images_->recipe.channels;
-    if (!format.mean_image.empty() && format.mean_image.size() != values) {
-      throw Error(ErrorKind::Config, cat("the mean image has ", format.mean_image.size(),
-                                         " values, but the output has ", values));
-    }
+      prefetch_(prefetch) {
+  if (recipe_) {
+    open_inputs();
+    sizes_ = settle_sizes(*recipe_, inputs_, *source_, batch_size);
   }
-  for (const Field& field : fields_) {
-    const bool fixed = std::ranges::count(field.shape, Field::kVarying) == 0;
-    size_t bytes = 0;
-    if (fixed && __builtin_mul_overflow(field.unit_bytes(), batch_size, &bytes))
-      throw std::bad_alloc();
-    // The consumer holds one batch, and for a moment the one before it.
-    pools_.push_back(fixed ? std::make_shared<BufferPool>(bytes, prefetch + 2) : nullptr);
-    ragged_pools_.push_back(fixed ? nullptr : std::make_unique<GrowingPool>(prefetch + 2));
+  for (size_t field = 0; field < source_->fields().size(); ++field) {
+    const size_t before = columns_.size();
+    for (size_t i = 0; recipe_ && i < recipe_->outputs.size(); ++i) {
+      if (recipe_->outputs[i].field == field) add_column(form_of(recipe_->outputs[i]), field, i);
+    }
+    if (columns_.size() == before) add_column(source_->fields()[field], field, std::nullopt);
   }
 }
 
-std::vector<int64_t> Pipeline::image_shape(Size size) const {
-  const ImageRecipe& recipe = images_->recipe;
-  if (recipe.format.channels_last) return {size.height, size.width, recipe.channels};
-  return {recipe.channels, size.height, size.width};
-}
-
-std::optional<Size> Pipeline::learn_image_size() {
-  ImageStage stage(*images_, *source_);
-  if (const std::optional<Size> fixed = stage.fixed_size()) return fixed;
-
-  // Look at the first few good samples, and at more only while there is none.
-  constexpr int64_t kEnough = 32;
-  SampleReader reader(*source_);
-  std::vector<Size> sizes;
-  std::optional<Error> first_failure;
-  for (int64_t i = 0; i < source_->size() && (i < kEnough || sizes.empty()); ++i) {
-    try {
-      sizes.push_back(stage.plan(reader.read(i).values[0].bytes, Rng(0, 0, i)));
-    } catch (Error& error) {
-      if (!error.skippable()) throw;
-      if (!first_failure) first_failure = error.at(source_->locate(i));
+void Pipeline::open_inputs() {
+  for (const Output& output : recipe_->outputs) {
+    if (output.field >= source_->fields().size())
+      throw Error(ErrorKind::Internal, "an output has no field");
+    if (inputs_.empty() || inputs_.back().field != output.field) {
+      inputs_.emplace_back(*source_, output.field, output.role);
     }
   }
-  if (batch_size_ == 1) return std::nullopt;
-  if (sizes.empty()) {
-    if (!first_failure) return Size{1, 1};
-    first_failure->cause += "; the source has no good sample";
-    throw *std::move(first_failure);
+  const auto image = std::ranges::find(inputs_, Role::Image, &Input::role);
+  if (image == inputs_.end()) throw Error(ErrorKind::Internal, "a recipe has no image");
+  std::rotate(inputs_.begin(), image, image + 1);
+
+  const auto remembers = [](const Input& input) {
+    return input.encoded && input.role == Role::Image;
+  };
+  const auto shares = static_cast<uint64_t>(std::ranges::count_if(inputs_, remembers));
+  for (Input& input : inputs_) {
+    if (!remembers(input)) continue;
+    input.seek_index = std::make_unique<SampleStore>(source_->size(), recipe_->seek_bytes / shares);
+    input.cache = std::make_unique<SampleStore>(source_->size(), recipe_->cache_bytes / shares);
   }
-  const auto votes = [&](Size size) { return std::ranges::count(sizes, size); };
-  const Size commonest = *std::ranges::max_element(sizes, {}, votes);
-  if (2 * votes(commonest) > std::ssize(sizes)) return commonest;
-  const Size other = *std::ranges::find_if(sizes, [&](Size size) { return size != commonest; });
-  throw Error(
-      ErrorKind::Schema,
-      cat("the images of a batch must have one size, but these come out as ", commonest.width, "x",
-          commonest.height, ", ", other.width, "x", other.height, " and so on"),
-      "end the transforms with a crop or with Resize((height, width))")
-      .at({.path = source_->locate(0).path});
+}
+
+std::vector<int64_t> Pipeline::shape_of(const Output& output, Size size) const {
+  if (output.role == Role::Mask) return {size.height, size.width};
+  if (output.format.channels_last) return {size.height, size.width, recipe_->channels};
+  return {recipe_->channels, size.height, size.width};
+}
+
+Field Pipeline::form_of(const Output& output) const {
+  const Input& input = *std::ranges::find(inputs_, output.field, &Input::field);
+  if (!has_pixels(output.role)) {
+    Field points{input.name, kFloat32, input.point_shape};
+    points.shape.insert(points.shape.begin(), Field::kVarying);
+    return points;
+  }
+  const std::optional<Size> size = sizes_[output.branch].size;
+  const OutputFormat& format = output.format;
+  const uint64_t values = size.value_or(Size{}).area() * recipe_->channels;
+  if (!format.mean_image.empty() && format.mean_image.size() != values) {
+    throw Error(ErrorKind::Config, cat("the mean image has ", format.mean_image.size(),
+                                       " values, but the output has ", values));
+  }
+  return {input.name, output.role == Role::Image ? format.dtype : input.dtype,
+          shape_of(output, size.value_or(Size{Field::kVarying, Field::kVarying}))};
+}
+
+void Pipeline::add_column(Field form, size_t field, std::optional<size_t> output) {
+  ColumnSpec column{std::move(form), field, output};
+  // The consumer holds one batch, and for a moment the one before it.
+  const size_t most_idle = prefetch_ + 2;
+  size_t bytes = 0;
+  if (std::ranges::count(column.form.shape, Field::kVarying) > 0) {
+    column.ragged_pool = std::make_unique<GrowingPool>(most_idle);
+  } else if (__builtin_mul_overflow(column.form.unit_bytes(), batch_size_, &bytes)) {
+    throw std::bad_alloc();
+  } else {
+    column.pool = std::make_shared<BufferPool>(bytes, most_idle);
+  }
+  columns_.push_back(std::move(column));
 }
 
 }  // namespace safeio

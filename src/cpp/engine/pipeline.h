@@ -5,10 +5,19 @@
 #include <vector>
 
 #include "engine/buffer_pool.h"
-#include "engine/image_stage.h"
+#include "engine/sizes.h"
 #include "sources/source.h"
 
 namespace safeio {
+
+/// One array of every batch: a field as it is stored, or an output of the recipe.
+struct ColumnSpec {
+  Field form;  ///< Without the batch's axis.
+  size_t field = 0;
+  std::optional<size_t> output;
+  std::shared_ptr<BufferPool> pool;          ///< If its shape is fixed.
+  std::unique_ptr<GrowingPool> ragged_pool;  ///< If not.
+};
 
 /// What stays the same from epoch to epoch: the source, the recipe, the shapes of a batch, and the
 /// memory that is reused.
@@ -16,37 +25,36 @@ class Pipeline {
  public:
   /// Without a recipe, every field is delivered as it is stored. Unless the recipe fixes the
   /// images' size, it reads a few of them to learn it.
-  Pipeline(std::shared_ptr<const Source> source, std::optional<ImageRecipe> recipe,
-           size_t batch_size, size_t prefetch);
+  Pipeline(std::shared_ptr<const Source> source, std::optional<Recipe> recipe, size_t batch_size,
+           size_t prefetch);
 
   [[nodiscard]] const Source& source() const { return *source_; }
-  [[nodiscard]] ImageShared* images() const { return images_.get(); }
+  [[nodiscard]] const std::optional<Recipe>& recipe() const { return recipe_; }
   [[nodiscard]] size_t batch_size() const { return batch_size_; }
   [[nodiscard]] size_t prefetch() const { return prefetch_; }
 
-  /// The fields of a batch, without its first axis.
-  [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
+  /// The fields that have a role, the first image first.
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
 
-  /// The size of every output image. In batches of one, images may keep sizes of their own.
-  [[nodiscard]] std::optional<Size> image_size() const { return image_size_; }
-  [[nodiscard]] std::vector<int64_t> image_shape(Size size) const;
+  /// In the order of the fields. One with several views has a column for each.
+  [[nodiscard]] const std::vector<ColumnSpec>& columns() const { return columns_; }
 
-  /// The pool of a field, or null if the field's shape is not fixed.
-  [[nodiscard]] BufferPool* pool(size_t field) const { return pools_[field].get(); }
+  [[nodiscard]] const BranchSize& size_of(size_t branch) const { return sizes_[branch]; }
 
-  /// The pool of a field whose shape is not fixed.
-  [[nodiscard]] GrowingPool& ragged_pool(size_t field) const { return *ragged_pools_[field]; }
+  /// The shape of a sample of an image or a mask that has this size.
+  [[nodiscard]] std::vector<int64_t> shape_of(const Output& output, Size size) const;
 
  private:
-  std::optional<Size> learn_image_size();
+  void open_inputs();
+  [[nodiscard]] Field form_of(const Output& output) const;
+  void add_column(Field form, size_t field, std::optional<size_t> output);
 
   std::shared_ptr<const Source> source_;
-  std::unique_ptr<ImageShared> images_;
+  std::optional<Recipe> recipe_;
   size_t batch_size_, prefetch_;
-  std::optional<Size> image_size_;
-  std::vector<Field> fields_;
-  std::vector<std::shared_ptr<BufferPool>> pools_;
-  std::vector<std::unique_ptr<GrowingPool>> ragged_pools_;
+  std::vector<Input> inputs_;
+  std::vector<BranchSize> sizes_;
+  std::vector<ColumnSpec> columns_;
 };
 
 }  // namespace safeio

@@ -4,10 +4,15 @@ namespace safeio {
 
 Worker::Worker(const Pipeline& pipeline, std::unique_ptr<Reader> reader)
     : pipeline_(pipeline), reader_(std::move(reader)) {
-  sample_.values.resize(pipeline.fields().size());
-  if (pipeline.images() != nullptr) images_.emplace(*pipeline.images(), pipeline.source());
-  for (const Field& field : pipeline.fields())
-    all_direct_ = all_direct_ && !images_ && !field.varies();
+  const Source& source = pipeline.source();
+  sample_.values.resize(source.fields().size());
+  stored_.resize(source.fields().size());
+  if (pipeline.recipe()) renderer_.emplace(*pipeline.recipe(), pipeline.inputs(), source.limits());
+  for (size_t i = 0; i < pipeline.columns().size(); ++i) {
+    const ColumnSpec& column = pipeline.columns()[i];
+    if (column.output) output_columns_.push_back(i);
+    all_direct_ = all_direct_ && !column.output && !column.form.varies();
+  }
 }
 
 void Worker::fill(BatchDraft& draft, size_t row, int64_t position, Rng rng) noexcept {
@@ -47,52 +52,62 @@ bool Worker::fill_many(BatchDraft& draft, size_t first_row,
 }
 
 void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
-  const std::vector<Field>& stored = pipeline_.source().fields();
-  for (size_t i = 0; i < stored.size(); ++i) sample_.values[i] = {draft.place(i, row), {}};
-  if (images_ && !stored[0].varies()) {
-    uint8_t* into = stored_image_.reserve(stored[0].unit_bytes());
-    sample_.values[0] = {into, {into, stored[0].unit_bytes()}};
-  }
+  const std::vector<ColumnSpec>& columns = pipeline_.columns();
   BatchDraft::Row& result = draft.row(row);
-  result.deferred.assign(stored.size(), {});
-  for (size_t i = images_ ? 1 : 0; i < stored.size(); ++i)
-    sample_.values[i].deferred = &result.deferred[i];
+  result.ragged.resize(columns.size());
+  result.deferred.assign(columns.size(), {});
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].output)
+      sample_.values[columns[i].field] = {draft.place(i, row), {}, &result.deferred[i]};
+  }
+  for (const Input& input : pipeline_.inputs()) {
+    const Field& stored = pipeline_.source().fields()[input.field];
+    const size_t bytes = stored.varies() ? 0 : stored.unit_bytes();
+    uint8_t* into = stored.varies() ? nullptr : stored_[input.field].reserve(bytes);
+    sample_.values[input.field] = {into, {into, bytes}};
+  }
   sample_.id = position;
   sample_.notices.clear();
   reader_->read(position, sample_);
-
   result.id = sample_.id;
-  for (size_t i = images_ ? 1 : 0; i < stored.size(); ++i) {
-    if (!stored[i].varies()) continue;
-    result.ragged.resize(stored.size());
-    result.ragged[i].assign(sample_.values[i].bytes.begin(), sample_.values[i].bytes.end());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].output || !columns[i].form.varies()) continue;
+    const Bytes bytes = sample_.values[columns[i].field].bytes;
+    result.ragged[i].assign(bytes.begin(), bytes.end());
   }
   watch.lap(Phase::Read);
-  if (images_) render(draft, row, rng);
+  if (renderer_) render(draft, row, rng);
   result.notices = sample_.notices;
 }
 
 void Worker::render(BatchDraft& draft, size_t row, Rng rng) {
   BatchDraft::Row& result = draft.row(row);
-  const Size size = images_->plan(sample_.values[0].bytes, rng);
-  uint8_t* into = draft.place(0, row);
-  if (const std::optional<Size> expected = pipeline_.image_size(); !expected) {
-    const ImageRecipe& recipe = pipeline_.images()->recipe;
-    if (size.area() > pipeline_.source().limits().pixels) {
-      throw_past_limit(cat("the output would have ", size.width, "x", size.height, " pixels"),
-                       "pixels", pipeline_.source().limits().pixels);
+  renderer_->plan(sample_, rng);
+  check_sizes(result);
+  const auto place = [&](size_t output, size_t bytes) {
+    const size_t column = output_columns_[output];
+    if (uint8_t* fixed = draft.place(column, row)) return fixed;
+    result.ragged[column].resize(bytes);
+    return result.ragged[column].data();
+  };
+  renderer_->render(result.position, std::cref(place), sample_.notices, watch);
+}
+
+void Worker::check_sizes(BatchDraft::Row& row) const {
+  const uint64_t limit = pipeline_.source().limits().pixels;
+  for (const Output& output : pipeline_.recipe()->outputs) {
+    const Size size = renderer_->size(output.branch);
+    if (const BranchSize& expected = pipeline_.size_of(output.branch); expected.size) {
+      if (size != *expected.size) throw wrong_size(expected, size);
+      continue;
     }
-    result.image_size = size;
-    result.ragged.resize(sample_.values.size());
-    result.ragged[0].resize(size.area() * recipe.channels * recipe.format.dtype.size);
-    into = result.ragged[0].data();
-  } else if (size != *expected) {
-    throw Error(ErrorKind::Schema,
-                cat("the image comes out as ", size.width, "x", size.height, ", but the others as ",
-                    expected->width, "x", expected->height),
-                "end the transforms with a crop or with Resize((height, width))");
+    if (size.area() > limit) {
+      throw_past_limit(cat("the output would have ", size.width, "x", size.height, " pixels"),
+                       "pixels", limit);
+    }
+    row.sizes.resize(pipeline_.recipe()->branches.size());
+    row.sizes[output.branch] = size;
   }
-  images_->render(result.position, into, sample_.notices, watch);
 }
 
 }  // namespace safeio

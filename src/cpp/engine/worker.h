@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/batch.h"
+#include "engine/renderer.h"
 
 namespace safeio {
 
@@ -23,11 +24,13 @@ class Worker {
  private:
   void load(BatchDraft& draft, size_t row, int64_t position, Rng rng);
   void render(BatchDraft& draft, size_t row, Rng rng);
+  void check_sizes(BatchDraft::Row& row) const;
 
   const Pipeline& pipeline_;
   std::unique_ptr<Reader> reader_;
-  std::optional<ImageStage> images_;
-  Scratch stored_image_;
+  std::optional<Renderer> renderer_;
+  std::vector<size_t> output_columns_;
+  std::vector<Scratch> stored_;  ///< For each field that has a role and a fixed shape.
   Sample sample_;
   bool all_direct_ = true;  ///< Whether every field is read straight into the batch.
 };

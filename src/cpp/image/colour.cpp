@@ -92,7 +92,7 @@ double coarse_factor(double factor) {
 }
 
 void change_colours(Plan& plan, const ColourChanges& changes) {
-  if (changes.count > 0) plan.add<ColourOp>(plan.size(), changes);
+  if (changes.count > 0) plan.paint_with<ColourOp>(changes);
 }
 
 }  // namespace safeio

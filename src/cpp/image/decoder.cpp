@@ -4,7 +4,6 @@
 
 #include "image/jpeg/library_decoder.h"
 #include "image/jpeg/seeking_decoder.h"
-#include "image/orientation.h"
 #include "io/sniff.h"
 
 namespace safeio {
@@ -84,6 +83,8 @@ const ImageHeader& Decoder::open(Bytes file, bool exif) {
 
 Size Decoder::size() const { return state_->orientation.upright_size(state_->frame.header.size); }
 
+Orientation Decoder::orientation() const { return state_->orientation; }
+
 bool Decoder::can_reduce() const { return state_->is_jpeg(); }
 
 View Decoder::decode(Rect rect, int channels, int reduction, SeekSlot seek) {
@@ -94,6 +95,22 @@ View Decoder::decode(Rect rect, int channels, int reduction, SeekSlot seek) {
   const Rect wanted = state.orientation.stored_rect(rect, stored);
   return state.orientation.apply(state.decode_stored(wanted, channels, reduction, seek),
                                  state.spare);
+}
+
+View Decoder::decode_labels() {
+  State& state = *state_;
+  const ImageHeader& header = state.frame.header;
+  const bool png = header.format == "PNG";
+  if ((header.channels != 1 && !header.indexed) || (header.bits > 8 && !png)) {
+    throw Error(ErrorKind::Schema,
+                cat("a mask holds one label a pixel, but this is a ", header.format, " with ",
+                    header.channels == 1 ? cat(header.bits, " bits") : "colours"),
+                "save it as a PNG of greys, or with a palette whose indexes are the labels");
+  }
+  if (!png) return decode(Rect::whole(size()), 1);
+  const View labels = make_image(state.pixels, header.size, 1, header.bits > 8 ? kUInt16 : kUInt8);
+  decode_png_labels(state.file, labels);
+  return state.orientation.apply(labels, state.spare);
 }
 
 void Decoder::add_notices(std::vector<Notice>& notices) const {

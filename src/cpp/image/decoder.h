@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "image/codecs/codec.h"
+#include "image/orientation.h"
 
 namespace safeio {
 
@@ -27,12 +28,18 @@ class Decoder {
 
   [[nodiscard]] Size size() const;
 
+  [[nodiscard]] Orientation orientation() const;
+
   /// Whether `decode` takes a `reduction`.
   [[nodiscard]] bool can_reduce() const;
 
   /// The pixels of `rect` as a full decode gives them, valid until the next call. With a
   /// `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller.
   View decode(Rect rect, int channels, int reduction = 1, SeekSlot seek = {});
+
+  /// All the numbers that a mask holds, upright: a palette's indexes and not its colours, as uint8
+  /// or uint16. An image with colours is a SchemaError. Valid until the next call.
+  View decode_labels();
 
   /// The warning to give about the open image, if any.
   void add_notices(std::vector<Notice>& notices) const;

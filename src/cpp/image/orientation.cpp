@@ -13,7 +13,7 @@ Rect Orientation::stored_rect(Rect rect, Size stored) const {
 
 View Orientation::apply(const View& stored, Scratch& scratch) const {
   if (upright()) return stored;
-  const View out = make_image(scratch, upright_size(stored.size()), stored.channels);
+  const View out = make_image(scratch, upright_size(stored.size()), stored.channels, stored.dtype);
   if (transposed_) CHECK_CV_NO_ASSERT(cv::transpose(as_mat(stored), as_mat(out)));
   const bool across = transposed_ ? flipped_down_ : flipped_across_;
   const bool down = transposed_ ? flipped_across_ : flipped_down_;

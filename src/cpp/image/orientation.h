@@ -21,6 +21,14 @@ class Orientation {
   /// Where a rectangle of the upright image is stored.
   [[nodiscard]] Rect stored_rect(Rect rect, Size stored) const;
 
+  /// How far the upright image lies from the corner of its copy that was shrunk by `reduction`
+  /// while it was stored: a flip brings the part-filled last pixels to the front.
+  [[nodiscard]] Size reduced_offset(Size stored, int reduction) const {
+    const auto spare = [=](int side) { return (reduction - side % reduction) % reduction; };
+    return upright_size(
+        {flipped_across_ ? spare(stored.width) : 0, flipped_down_ ? spare(stored.height) : 0});
+  }
+
   /// Turns the pixels of a `stored_rect` upright.
   View apply(const View& stored, Scratch& scratch) const;
 

@@ -1,5 +1,6 @@
 #include "image/output.h"
 
+#include "image/gather.h"
 #include "image/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -229,6 +230,22 @@ HWY_EXPORT(write_values);
 void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch) {
   HWY_DYNAMIC_DISPATCH(write_output)(image, mirror, values, format, into, scratch);
+}
+
+void copy_pixels(const View& image, bool mirror, uint8_t* into, Scratch& scratch) {
+  const ptrdiff_t bytes = image.pixel_bytes();
+  if (mirror && (bytes == 1 || bytes == 3 || bytes == 4)) {
+    const View as_bytes{image.data, image.width, image.height, int(bytes), image.stride};
+    return write_output(as_bytes, true, {}, {.channels_last = true}, into, scratch);
+  }
+  for (int y = 0; y < image.height; ++y, into += image.row_bytes()) {
+    if (!mirror) {
+      std::memcpy(into, image.row(y), image.row_bytes());
+      continue;
+    }
+    const uint8_t* last = image.row(y) + image.row_bytes() - bytes;
+    gather_pixels(bytes, image.width, into, [=](int x) { return last - x * bytes; });
+  }
 }
 
 void write_values(const float* values, size_t count, DType dtype, uint8_t* into) {

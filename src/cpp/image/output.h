@@ -31,6 +31,9 @@ struct OutputFormat {
 void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch);
 
+/// Copies pixels of any type into `into`, as they are or mirrored, with no gaps between rows.
+void copy_pixels(const View& image, bool mirror, uint8_t* into, Scratch& scratch);
+
 /// Converts `count` finished values to `dtype` as `write_output` does.
 void write_values(const float* values, size_t count, DType dtype, uint8_t* into);
 

@@ -1,5 +1,7 @@
 #include "image/pad.h"
 
+#include "image/gather.h"
+
 namespace safeio {
 namespace {
 
@@ -14,7 +16,7 @@ int fold(int place, int length, PadMode mode) {
 
 class PadOp final : public Op {
  public:
-  explicit PadOp(const Padding& padding) : padding_(padding) {}
+  PadOp(const Padding& padding, Pixel fill) : padding_(padding), fill_(fill) {}
 
   [[nodiscard]] Rect needs(Rect window) const override {
     if (padding_.mode != PadMode::Constant) return Rect::whole(input);
@@ -26,16 +28,16 @@ class PadOp final : public Op {
   }
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
-    const View out = workspace.image(window.size(), in.channels);
+    const View out = workspace.image(window.size(), in);
     const Rect held = needs(window);
-    const ptrdiff_t channels = in.channels;
+    const ptrdiff_t bytes = in.pixel_bytes();
     // `in` starts at (left, top) of `out`, and fills the columns from `begin` to `end`.
     const int left = held.x + padding_.left - window.x, top = held.y + padding_.top - window.y;
     const int begin = std::clamp(left, 0, out.width),
               end = std::clamp(left + in.width, 0, out.width);
     const bool constant = padding_.mode == PadMode::Constant;
     uint8_t* border = workspace.temporary[0].reserve(out.row_bytes());
-    for (int x = 0; x < out.width; ++x) std::memcpy(border + x * channels, padding_.fill.data(), 4);
+    gather_pixels(bytes, out.width, border, [this](int) { return fill_.data(); });
 
     for (int y = 0; y < out.height; ++y) {
       uint8_t* to = out.row(y);
@@ -43,14 +45,13 @@ class PadOp final : public Op {
       if (constant && (y < top || y >= top + in.height)) continue;
       const uint8_t* from = in.row(constant ? y - top : fold(y - top, in.height, padding_.mode));
       if (begin < end) {
-        std::memcpy(to + begin * channels, from + (begin - left) * channels,
-                    (end - begin) * channels);
+        std::memcpy(to + begin * bytes, from + (begin - left) * bytes, (end - begin) * bytes);
       }
       if (constant) continue;
       for (const auto& [first, last] : {std::pair{0, begin}, std::pair{end, out.width}}) {
         for (int x = first; x < last; ++x) {
-          std::copy_n(from + fold(x - left, in.width, padding_.mode) * channels, channels,
-                      to + x * channels);
+          std::copy_n(from + fold(x - left, in.width, padding_.mode) * bytes, bytes,
+                      to + x * bytes);
         }
       }
     }
@@ -59,15 +60,20 @@ class PadOp final : public Op {
 
  private:
   Padding padding_;
+  Pixel fill_;
 };
 
 }  // namespace
 
+void pad(Chain& chain, const Padding& padding) {
+  const Size size = chain.size();
+  const Size padded = chain.checked_size(0.0 + padding.left + size.width + padding.right,
+                                         0.0 + padding.top + size.height + padding.bottom);
+  if (padded != size) chain.add<PadOp>(padded, padding, chain.pixel(padding.fill));
+}
+
 void pad(Plan& plan, const Padding& padding) {
-  const Size size = plan.size();
-  const Size padded = plan.checked_size(0.0 + padding.left + size.width + padding.right,
-                                        0.0 + padding.top + size.height + padding.bottom);
-  if (padded != size) plan.add<PadOp>(padded, padding);
+  plan.move(PointMap::shift(padding.left, padding.top), [&](Chain& chain) { pad(chain, padding); });
 }
 
 }  // namespace safeio

@@ -14,10 +14,11 @@ enum class PadMode {
 struct Padding {
   int left = 0, top = 0, right = 0, bottom = 0;  ///< Not negative.
   PadMode mode = PadMode::Constant;
-  std::array<uint8_t, 4> fill{};
+  Fill fill;
 };
 
 /// Appends a border, unless it is empty.
 void pad(Plan& plan, const Padding& padding);
+void pad(Chain& chain, const Padding& padding);
 
 }  // namespace safeio

@@ -1,132 +1,74 @@
 #pragma once
 
 // Plan, then decode. Steps turn their random choices into operations, knowing only the image's
-// size. The plan then works back from the output to the rectangle that has to be decoded.
+// size. Each step runs once for a sample, so all of its fields get the same choices.
 
 #include <memory>
-#include <type_traits>
 #include <vector>
 
-#include "base/limits.h"
 #include "base/rng.h"
-#include "image/output.h"
-#include "image/view.h"
+#include "image/chain.h"
+#include "image/points.h"
 
 namespace safeio {
 
-/// One operation on pixels, with all its choices made. It is never destroyed, so it holds only
-/// plain values and pointers into the Step that made it.
-class Op {
- public:
-  /// Set to true by operations whose result is the same before or after mirroring.
-  static constexpr bool kCommutesWithMirror = false;
-
-  /// The part of the input that `window` of the output depends on.
-  [[nodiscard]] virtual Rect needs(Rect /*window*/) const { return Rect::whole(input); }
-
-  /// Returns just `window` of the output, given just `needs(window)` of the input. It must not
-  /// write to `in`, and may call `workspace.image` once.
-  virtual View run(const View& in, Rect window, Workspace& workspace) const = 0;
-
-  /// Asked of the first operation after any crops, whose input is `box` of the source: the largest
-  /// of 1, 2, 4 and 8 by which the source could be shrunk while it is decoded. If that is more than
-  /// 1, the operation's input is from now on the whole shrunk source.
-  virtual int accept_reduction(Rect /*box*/) { return 1; }
-
-  Size input, output;  ///< Set by the plan.
-
- protected:
-  ~Op() = default;
-};
-
-/// A change to a finished sample in the batch, in the output's own values. Never destroyed either.
-class Retouch {
- public:
-  virtual void run(uint8_t* sample, Size size, int channels, const OutputFormat& format,
-                   Workspace& workspace) const = 0;
-
- protected:
-  ~Retouch() = default;
-};
-
-/// What is to be done to one image. One plan is reused, and soon stops allocating.
+/// What is to be done to all the fields of one sample that have a role.
 class Plan {
  public:
-  void reset(Size source, int channels, const ValueMap& start, const Limits& limits);
+  std::vector<Chain> chains;   ///< Of the images and masks. The first is an image's.
+  std::vector<Points> points;  ///< Of the boxes and keypoints.
 
-  /// The image's size after the operations so far.
-  [[nodiscard]] Size size() const { return size_; }
-  [[nodiscard]] int channels() const { return channels_; }
-
-  /// Appends a T{args...} whose result has the size `output`.
-  template <class T, class... Args>
-  void add(Size output, Args&&... args) {
-    if (!T::kCommutesWithMirror) apply_mirror();
-    append(create<T>(std::forward<Args>(args)...), output);
+  /// The size of the image after the steps so far.
+  [[nodiscard]] Size size() const { return chains[0].size(); }
+  [[nodiscard]] int channels() const { return chains[0].channels(); }
+  [[nodiscard]] Size checked_size(double width, double height) const {
+    return chains[0].checked_size(width, height);
   }
 
-  /// Appends a retouch, which runs after the output pass whatever is added later.
-  template <class T, class... Args>
-  void retouch(Args&&... args) {
-    retouches_.push_back(create<T>(std::forward<Args>(args)...));
+  /// A change of geometry: calls `append(chain)` for every chain, and takes the points along `map`.
+  template <class Append>
+  void move(const PointMap& map, const Append& append) {
+    for (Chain& chain : chains) append(chain);
+    for (Points& field : points) field.move(map, size());
   }
 
-  /// Keeps `rect`, which must lie inside the image. This costs nothing, and saves decoding.
-  void crop(Rect rect);
+  /// A change of values that leaves everything in its place: calls `append(chain)` for images.
+  template <class Append>
+  void paint(const Append& append) {
+    for (Chain& chain : chains) {
+      if (chain.role() == Role::Image) append(chain);
+    }
+  }
 
-  /// Flips left and right. This costs nothing if only crops and commuting operations follow.
-  void mirror() { mirrored_ = !mirrored_; }
+  /// Appends a T{args...} to each image.
+  template <class T, class... Args>
+  void paint_with(const Args&... args) {
+    paint([&](Chain& chain) { chain.add<T>(chain.size(), args...); });
+  }
 
-  /// A size from lengths that may be out of range, or a LimitError. Fractions are dropped.
-  [[nodiscard]] Size checked_size(double width, double height) const;
+  void crop(Rect rect) {
+    move(PointMap::shift(-rect.x, -rect.y), [=](Chain& chain) { chain.crop(rect); });
+  }
 
-  /// Throws a LimitError if an image of this size may not be held. For an operation that makes its
-  /// whole output, whatever the window.
-  void require_affordable(Size size) const;
+  void mirror() {
+    move(PointMap::mirror(size()), [](Chain& chain) { chain.mirror(); });
+  }
+};
 
-  /// Lets the first operation take a source shrunk by the returned factor, if it can.
-  int reduce();
-
-  /// The part of the source that the output depends on, in the source's (shrunk) pixels.
-  Rect resolve();
-
-  /// Takes the pixels of `resolve()` through the operations.
-  View transform(View pixels, Workspace& workspace) const;
-
-  /// Writes the result of `transform` into the batch.
-  void write(const View& pixels, const OutputFormat& format, uint8_t* into,
-             Workspace& workspace) const;
-
-  ValueMap values;  ///< Steps may change it for this image.
-
- private:
-  struct Stage {
-    Op* op;
-    Rect window;
-  };
-  struct alignas(16) Cell {
-    std::array<std::byte, 256> bytes;
+/// What a step declares of the size of its output.
+struct Sizing {
+  enum Kind {
+    Fixed,    ///< It is always `size`.
+    OfInput,  ///< It is a function of the input's size.
+    Random    ///< It depends on the draw.
   };
 
-  template <class T, class... Args>
-  T* create(Args&&... args) {
-    static_assert(std::is_trivially_destructible_v<T> && sizeof(T) <= sizeof(Cell));
-    if (cells_used_ == cells_.size()) cells_.push_back(std::make_unique<Cell>());
-    return new (cells_[cells_used_++].get()) T(std::forward<Args>(args)...);
-  }
+  Kind kind;
+  Size size;
 
-  void append(Op* op, Size output);
-  void apply_mirror();
-
-  std::vector<std::unique_ptr<Cell>> cells_;
-  size_t cells_used_ = 0;
-  std::vector<Stage> stages_;
-  std::vector<const Retouch*> retouches_;
-  Size size_;
-  Rect source_box_;  ///< What the crops before the first operation keep.
-  int channels_ = 0;
-  bool mirrored_ = false;
-  uint64_t pixel_limit_ = 0;
+  static Sizing fixed(Size size) { return {Fixed, size}; }
+  static Sizing of_input() { return {OfInput}; }
+  static Sizing random() { return {Random}; }
 };
 
 /// A transform with its settings. One step serves all threads.
@@ -134,11 +76,13 @@ class Step {
  public:
   virtual ~Step() = default;
 
-  /// Draws this image's choices from `rng`, and appends to `plan`. An image that the step cannot
+  /// Draws this sample's choices from `rng`, and appends to `plan`. An image that the step cannot
   /// take is a SchemaError that gives both sizes.
   virtual void plan(Plan& plan, Rng& rng) const = 0;
 
-  /// Whether it changes `plan.values` or retouches, which ties normalising to the workers.
+  [[nodiscard]] virtual Sizing sizing() const = 0;
+
+  /// Whether it changes a chain's `values` or retouches, which ties normalising to the workers.
   [[nodiscard]] virtual bool touches_values() const { return false; }
 };
 

@@ -3,10 +3,46 @@
 #include <opencv2/imgproc.hpp>
 
 #include "image/as_mat.h"
+#include "image/gather.h"
 #include "image/kernels/resample.h"
 
 namespace safeio {
 namespace {
+
+/// Picks the pixels that torch picks, which finds their places in float32.
+class NearestOp final : public Op {
+ public:
+  explicit NearestOp(bool exact) : centre_(exact ? 0.5 : 0) {}
+
+  [[nodiscard]] Rect needs(Rect window) const override {
+    const int x = column(window.x), y = row(window.y);
+    return {x, y, column(window.right() - 1) - x + 1, row(window.bottom() - 1) - y + 1};
+  }
+
+  View run(const View& in, Rect window, Workspace& workspace) const override {
+    const View out = workspace.image(window.size(), in);
+    const Rect held = needs(window);
+    auto* offsets = workspace.temporary[0].reserve<ptrdiff_t>(out.width);
+    for (int x = 0; x < out.width; ++x)
+      offsets[x] = (column(window.x + x) - held.x) * in.pixel_bytes();
+    for (int y = 0; y < out.height; ++y) {
+      const uint8_t* from = in.row(row(window.y + y) - held.y);
+      gather_pixels(in.pixel_bytes(), out.width, out.row(y),
+                    [=](int x) { return from + offsets[x]; });
+    }
+    return out;
+  }
+
+ private:
+  [[nodiscard]] int pick(int index, int from, int to) const {
+    const float scale = static_cast<float>(from) / static_cast<float>(to);
+    return std::min(static_cast<int>(static_cast<float>((index + centre_) * scale)), from - 1);
+  }
+  [[nodiscard]] int column(int x) const { return pick(x, input.width, output.width); }
+  [[nodiscard]] int row(int y) const { return pick(y, input.height, output.height); }
+
+  double centre_;
+};
 
 /// For the filters that have no kernel of ours.
 class OpenCVResizeOp final : public Op {
@@ -43,13 +79,16 @@ class ResampleOp final : public Op {
     return out;
   }
 
-  int accept_reduction(Rect box) override {
+  [[nodiscard]] int largest_reduction(Rect box) const override {
     int factor = 1;
     while (factor < 8 && box.width >= 2 * factor * int64_t{output.width} &&
            box.height >= 2 * factor * int64_t{output.height}) {
       factor *= 2;
     }
-    if (factor == 1) return 1;
+    return factor;
+  }
+
+  void reduce(Rect box, int factor) override {
     // The box keeps its exact place, in fractions of the shrunk pixels.
     const auto shrink = [factor](Axis& axis, int start, int length) {
       axis.source_length = (start + length + factor - 1) / factor;
@@ -58,29 +97,38 @@ class ResampleOp final : public Op {
     };
     shrink(across_, box.x, box.width);
     shrink(down_, box.y, box.height);
-    return factor;
   }
 
  private:
   Axis across_, down_;
 };
 
-}  // namespace
-
-void resize(Plan& plan, Size size, Filter filter) {
-  if (size == plan.size()) return;
-  switch (filter) {
+void resize(Chain& chain, Size size, Resizing how) {
+  const Size from = chain.size();
+  const bool exact = how.filter == Filter::NearestExact;
+  if (how.as_torchvision && (exact || how.filter == Filter::Nearest)) {
+    return chain.add<NearestOp>(size, exact);
+  }
+  if (size == from) return;
+  if (chain.role() == Role::Mask) return chain.add<NearestOp>(size, exact);
+  switch (how.filter) {
     case Filter::Linear:
-      return plan.add<ResampleOp>(size, plan.size(), size, Kernel::Linear);
+      return chain.add<ResampleOp>(size, from, size, Kernel::Linear);
     case Filter::AntialiasedLinear:
-      return plan.add<ResampleOp>(size, plan.size(), size, Kernel::Triangle);
+      return chain.add<ResampleOp>(size, from, size, Kernel::Triangle);
     case Filter::AntialiasedCubic:
-      return plan.add<ResampleOp>(size, plan.size(), size, Kernel::Cubic);
+      return chain.add<ResampleOp>(size, from, size, Kernel::Cubic);
     default:
       // OpenCV makes the whole image, whatever part of it is kept.
-      plan.require_affordable(size);
-      return plan.add<OpenCVResizeOp>(size, filter);
+      chain.require_affordable(size);
+      return chain.add<OpenCVResizeOp>(size, how.filter);
   }
+}
+
+}  // namespace
+
+void resize(Plan& plan, Size size, Resizing how) {
+  plan.move(PointMap::stretch(plan.size(), size), [=](Chain& chain) { resize(chain, size, how); });
 }
 
 }  // namespace safeio

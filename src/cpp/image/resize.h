@@ -17,7 +17,18 @@ enum class Filter {
   AntialiasedCubic = 17
 };
 
-/// Appends a resize to `size`, unless the image has that size already.
-void resize(Plan& plan, Size size, Filter filter);
+struct Resizing {
+  Filter filter = Filter::AntialiasedLinear;
+  bool as_torchvision = true;  ///< Its nearest filters round differently from OpenCV's.
+};
+
+/// Appends a resize to `size`. Whatever the filter, a mask takes torchvision's nearest pixels, or
+/// its exact ones for NearestExact.
+void resize(Plan& plan, Size size, Resizing how);
+
+/// As OpenCV resizes.
+inline void resize(Plan& plan, Size size, Filter filter) {
+  resize(plan, size, Resizing{filter, false});
+}
 
 }  // namespace safeio

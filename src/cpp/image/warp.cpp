@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "image/as_mat.h"
+#include "image/gather.h"
 
 namespace safeio {
 namespace {
@@ -20,13 +21,10 @@ Matrix inverted(const Matrix& m) {
 /// pixels of the whole, which moving the matrix's origin would round differently.
 class WarpOp final : public Op {
  public:
-  explicit WarpOp(const Warp& warp)
-      : back_(warp.inverse ? warp.matrix : inverted(warp.matrix)), fill_(warp.fill) {
-    if (warp.filter == Filter::Nearest || warp.filter == Filter::NearestExact) {
-      filter_ = cv::INTER_NEAREST;
-    }
-    if (warp.filter == Filter::Cubic) filter_ = cv::INTER_CUBIC;
-    if (warp.filter == Filter::Lanczos) filter_ = cv::INTER_LANCZOS4;
+  WarpOp(const Matrix& back, Filter filter, Pixel fill) : back_(back), fill_(fill) {
+    if (filter == Filter::Nearest || filter == Filter::NearestExact) filter_ = cv::INTER_NEAREST;
+    if (filter == Filter::Cubic) filter_ = cv::INTER_CUBIC;
+    if (filter == Filter::Lanczos) filter_ = cv::INTER_LANCZOS4;
   }
 
   [[nodiscard]] Rect needs(Rect window) const override {
@@ -36,7 +34,7 @@ class WarpOp final : public Op {
   }
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
-    const View out = workspace.image(window.size(), in.channels);
+    const View out = workspace.image(window.size(), in);
     const Rect held = needs(window);
     const ptrdiff_t width = window.width;
     auto* along = workspace.temporary[0].reserve<int32_t>(2 * width);
@@ -52,6 +50,11 @@ class WarpOp final : public Op {
       for (int y = 0; y < rows; ++y) {
         map_row(window.y + top + y, {along, along + 2 * width}, held, places + 2 * width * y,
                 fractions + width * y);
+      }
+      if (in.dtype != kUInt8) {
+        for (int y = 0; y < rows; ++y)
+          pick(in, places + 2 * width * y, out.width, out.row(top + y));
+        continue;
       }
       CHECK_CV_NO_ASSERT(cv::remap(
           as_mat(in), as_mat(out.part({0, top, out.width, rows})),
@@ -84,6 +87,15 @@ class WarpOp final : public Op {
     return {first, std::max(inside(right + bottom + row[2] + kMargin) - first, 0) + 1};
   }
 
+  /// The nearest filter, for pixels of any type.
+  void pick(const View& in, const int16_t* places, int count, uint8_t* to) const {
+    gather_pixels(in.pixel_bytes(), count, to, [&](ptrdiff_t i) {
+      const int x = places[2 * i], y = places[2 * i + 1];
+      const bool inside = x >= 0 && y >= 0 && x < in.width && y < in.height;
+      return inside ? in.row(y) + x * in.pixel_bytes() : fill_.data();
+    });
+  }
+
   void map_row(int y, std::span<const int32_t> along, Rect held, int16_t* places,
                uint16_t* fractions) const {
     const int half = 1 << ((filter_ == cv::INTER_NEAREST ? kBits : kDroppedBits) - 1);
@@ -103,12 +115,22 @@ class WarpOp final : public Op {
   }
 
   Matrix back_;  ///< From the output to the input.
-  std::array<uint8_t, 4> fill_;
+  Pixel fill_;
   int filter_ = cv::INTER_LINEAR;
 };
 
 }  // namespace
 
-void warp(Plan& plan, Size size, const Warp& warp) { plan.add<WarpOp>(size, warp); }
+void warp(Plan& plan, Size size, const Warp& warp) {
+  const Matrix back = warp.inverse ? warp.matrix : inverted(warp.matrix);
+  Matrix forth = warp.inverse ? inverted(warp.matrix) : warp.matrix;
+  // Points count from a pixel's corner, and not from its centre.
+  forth[2] += (1 - forth[0] - forth[1]) / 2;
+  forth[5] += (1 - forth[3] - forth[4]) / 2;
+  plan.move({forth}, [&](Chain& chain) {
+    const Filter filter = chain.role() == Role::Mask ? Filter::Nearest : warp.filter;
+    chain.add<WarpOp>(size, back, filter, chain.pixel(warp.fill));
+  });
+}
 
 }  // namespace safeio

@@ -11,12 +11,14 @@ namespace safeio {
 std::vector<uint8_t> Converter::convert(Bytes file, std::vector<Notice>& notices) {
   const int stored_channels = decoder_.open(file, conversion_.exif).channels;
   const int channels = conversion_.channels == 0 ? stored_channels : conversion_.channels;
-  plan_.reset(decoder_.size(), channels, {}, limits_);
+  plan_.chains.resize(1);
+  Chain& chain = plan_.chains[0];
+  chain.reset(Role::Image, decoder_.size(), channels, kUInt8, limits_);
   plan_geometry();
   // All of it, so that damage outside a crop is found too.
   const View whole = decoder_.decode(Rect::whole(decoder_.size()), channels);
   decoder_.add_notices(notices);
-  return encode(plan_.transform(whole.part(plan_.resolve()), workspace_));
+  return encode(chain.transform(whole.part(chain.resolve(Rect::whole(chain.size()))), workspace_));
 }
 
 void Converter::plan_geometry() {
@@ -28,7 +30,7 @@ void Converter::plan_geometry() {
   if (const double side = conversion_.shorter_side; side > 0) {
     const Size from = plan_.size();
     const Size to = plan_.checked_size(from.width * side / shorter, from.height * side / shorter);
-    plan_.require_affordable(to);
+    plan_.chains[0].require_affordable(to);
     resize(plan_, to, conversion_.antialias && side < shorter ? Filter::Area : Filter::Linear);
   }
   const Size size = plan_.size();

@@ -32,9 +32,18 @@ class PadMode:
     REFLECT: ClassVar[PadMode]
     SYMMETRIC: ClassVar[PadMode]
 
+class Role:
+    IMAGE: ClassVar[Role]
+    MASK: ClassVar[Role]
+    BOXES: ClassVar[Role]
+    KEYPOINTS: ClassVar[Role]
+
+class Fill:
+    def __init__(self, image: Sequence[int], mask: float) -> None: ...
+
 class Padding:
     def __init__(
-        self, left: int, top: int, right: int, bottom: int, mode: PadMode, fill: Sequence[int]
+        self, left: int, top: int, right: int, bottom: int, mode: PadMode, fill: Fill
     ) -> None: ...
 
 class Step:

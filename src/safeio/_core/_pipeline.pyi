@@ -3,21 +3,34 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ._image import Step
+from ._image import Role, Step
 from ._source import Field, Source
 
-class ImageRecipe:
+class Branch:
+    def __init__(self, steps: Sequence[Step], parent: int) -> None: ...
+
+class Output:
     def __init__(
         self,
         *,
-        steps: Sequence[Step],
-        channels: int,
-        exif: bool,
+        field: int,
+        role: Role,
+        branch: int,
         dtype: str,
         channels_last: bool,
         mean: Sequence[float],
         gain: Sequence[float],
         mean_image: NDArray[np.float32],
+    ) -> None: ...
+
+class Recipe:
+    def __init__(
+        self,
+        *,
+        branches: Sequence[Branch],
+        outputs: Sequence[Output],
+        channels: int,
+        exif: bool,
         reduced_decode: bool,
         seek_bytes: int,
         cache_bytes: int,
@@ -25,7 +38,7 @@ class ImageRecipe:
 
 class Pipeline:
     def __init__(
-        self, source: Source, recipe: ImageRecipe | None, batch_size: int, prefetch: int
+        self, source: Source, recipe: Recipe | None, batch_size: int, prefetch: int
     ) -> None: ...
     def lend(self, allocate: Callable[[int], NDArray[np.uint8]], count: int) -> None: ...
     @property

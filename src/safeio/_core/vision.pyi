@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from . import Filter, Padding, Size, Step
+from . import Fill, Filter, Padding, Size, Step
 
 _Range = Sequence[float]  # (min, max)
 
@@ -8,9 +8,7 @@ class Resizing:
     def __init__(self, filter: Filter, as_torchvision: bool) -> None: ...
 
 class Canvas:
-    def __init__(
-        self, filter: Filter, fill: Sequence[int], centre: Sequence[float] | None
-    ) -> None: ...
+    def __init__(self, filter: Filter, fill: Fill, centre: Sequence[float] | None) -> None: ...
 
 class Patch:
     def __init__(self, probability: float, scale: _Range, ratio: _Range) -> None: ...

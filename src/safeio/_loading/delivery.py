@@ -12,7 +12,6 @@ are the engine's. `index` and `key` stay NumPy's, and `lengths` stay on the host
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import weakref
 from collections.abc import Callable, Iterator
@@ -20,15 +19,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from safeio import _core
 from safeio._base.arguments import one_of
 from safeio._formats.source import Shape, Source
 from safeio._loading.engine import BatchStream, Engine
 from safeio._loading.feeder import Feeder, Link, Uploader
+from safeio._loading.finishing import Finishing
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
 from safeio._outputs.tensors import as_tensor, import_torch
 from safeio.errors import ConfigError
-from safeio.transforms._recipe import Recipe
+from safeio.transforms._recipe import Recipe, Role
 
 Output = Literal["numpy", "torch", "mxnet"]
 _Convert = Callable[[str, Any], Any]
@@ -65,7 +66,7 @@ class Delivery:
         channels_first_view: Whether images that the recipe lays out as NHWC are shown as NCHW.
 
     Attributes:
-        shapes: Each field's sample shape, as the consumer sees it.
+        shapes: Each field's sample shape, as the consumer sees it; under views, a list of them.
     """
 
     def __init__(
@@ -87,24 +88,21 @@ class Delivery:
             )
         convert = _converter(self.output)
         self.link = None if device is None else _open_link(device)
-        steps: list[Callable[[Any], Any]] = []
+        finishing = None
         if recipe is not None:
-            if self.link is not None and _device_can_finish(recipe):
-                steps.append(_Normalizer(recipe))
-                recipe = dataclasses.replace(recipe, dtype="uint8")
-            elif recipe.dtype == "bfloat16":
-                steps.append(_bfloat16_view(self.output))
-            if channels_first_view:
-                steps.append(_channels_first_view(self.output))
+            finishing = Finishing(
+                recipe,
+                self.output,
+                on_device=self.link is not None,
+                channels_first_view=channels_first_view,
+            )
+            recipe = finishing.recipe
         self.engine = Engine(source, recipe, **engine_options)
         if convert is not None:  # A type that the framework lacks is refused now.
             for field in self.engine.pipeline.fields:
                 convert(field.name, np.zeros(1, field.dtype))
-        self.shapes: dict[str, Shape] = source._shapes(self.engine.pipeline.fields)
-        if recipe is not None and channels_first_view:
-            first, (height, width, channels) = next(iter(self.shapes.items()))
-            self.shapes[first] = (channels, height, width)
-        self._finish = functools.partial(_finish, convert, steps)
+        self.shapes = _shapes(self.engine, channels_first_view)
+        self._finish = functools.partial(_finish, convert, finishing)
         self._feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
         self._uploader: Uploader | None = None
 
@@ -124,14 +122,32 @@ class Delivery:
         self.engine.close()
 
 
-def _finish(convert: _Convert | None, steps: list[Callable[[Any], Any]], batch: Batch) -> Batch:
-    """Convert every field, and take the first one through `steps`."""
+def _finish(convert: _Convert | None, finishing: Finishing | None, batch: Batch) -> Batch:
     if convert is not None:
         batch = batch._converted(convert)
-    for step in steps:
-        first = batch.fields[0]
-        batch._values[first] = step(batch[first])
-    return batch
+    return finishing(batch) if finishing else batch
+
+
+def _shapes(engine: Engine, channels_first_view: bool) -> dict[str, Any]:
+    source, recipe, forms = engine.source, engine.recipe, engine.pipeline.fields
+    if recipe is None:
+        return source._shapes(forms)
+    roles = {output.field: output.role for output in recipe.outputs}
+
+    def shape(field: int, form: _core.Field) -> Shape:
+        sides = [None if side < 0 else side for side in form.shape]
+        turned = channels_first_view and roles[field] == Role.IMAGE
+        return tuple(sides[-1:] + sides[:-1] if turned else sides)
+
+    shapes: dict[str, Any] = source._shapes(source._stored)
+    for field, form in enumerate(recipe.by_field(forms)):
+        if field in roles:
+            shapes[source._names[field]] = (
+                [shape(field, view) for view in form]
+                if isinstance(form, list)
+                else shape(field, form)
+            )
+    return shapes
 
 
 def _converter(output: Output) -> _Convert | None:
@@ -162,59 +178,3 @@ def _open_link(device: Any) -> Link | None:
     from safeio._outputs.cuda import CudaLink
 
     return CudaLink(parsed)
-
-
-def _device_can_finish(recipe: Recipe) -> bool:
-    # A mean image is mirrored with its sample, and only the workers know which samples were.
-    return (
-        recipe.dtype not in ("uint8", "int8")
-        and recipe.mean_image is None
-        and not any(step.touches_values for step in recipe.steps)
-    )
-
-
-class _Normalizer:
-    """The arithmetic of the workers' output pass, in torch, with the same roundings."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._constants: Any = None
-
-    def __call__(self, pixels: Any) -> Any:
-        import torch
-
-        recipe = self._recipe
-        if self._constants is None:
-            rows = [[*recipe.mean, 0, 0, 0, 0], [*recipe.gain, 1, 1, 1, 1]]
-            values = [row[: recipe.channels] for row in rows]
-            constants = torch.tensor(values, dtype=torch.float32, device=pixels.device)
-            self._constants = constants if recipe.channels_last else constants[..., None, None]
-        mean, gain = self._constants
-        return (pixels - mean).mul_(gain).to(getattr(torch, recipe.dtype))
-
-
-def _bfloat16_view(output: Output) -> Callable[[Any], Any]:
-    """The core gives bfloat16 as uint16, which must never reach the user."""
-    if output == "torch":
-        kind = import_torch('output="torch"').bfloat16
-    elif output == "mxnet":
-        raise ConfigError('output="mxnet" has no bfloat16', hint='use dtype="float16"')
-    else:
-        try:
-            from ml_dtypes import bfloat16 as kind  # type: ignore[no-redef]
-        except ImportError:
-            raise ConfigError(
-                "NumPy has no bfloat16 of its own",
-                hint='pass output="torch", or pip install ml_dtypes',
-            ) from None
-    return lambda bits: bits.view(kind)
-
-
-def _channels_first_view(output: Output) -> Callable[[Any], Any]:
-    if output == "mxnet":
-        raise ConfigError(
-            'layout="channels_last" needs strides, which MXNet\'s arrays lack',
-            hint='use "NCHW" or "NHWC"',
-        )
-    method = "permute" if output == "torch" else "transpose"
-    return lambda images: getattr(images, method)(0, 3, 1, 2)

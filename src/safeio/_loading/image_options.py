@@ -6,12 +6,13 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from safeio._base.arguments import byte_count, dtype_name, flag, one_of
+from safeio import _core
+from safeio._base.arguments import byte_count, did_you_mean, dtype_name, flag, one_of
 from safeio._formats.source import Source
 from safeio.errors import ConfigError
 from safeio.transforms._base import Transforms
 from safeio.transforms._compile import compile_transforms
-from safeio.transforms._recipe import Recipe
+from safeio.transforms._recipe import ROLES, Recipe, Role
 
 
 def make_recipe(
@@ -27,23 +28,57 @@ def make_recipe(
     cache: int | None,
     seek_memory: int,
 ) -> Recipe | None:
-    """None if the first field is to be delivered as it is stored."""
+    """None if all fields are to be delivered as they are stored."""
     channels = one_of("channels", channels, (1, 3, 4))
     channels_last = one_of("layout", layout, ("NCHW", "NHWC", "channels_last")) != "NCHW"
     if dtype is not None:
         dtype = dtype_name("dtype", dtype, ("uint8", "float32", "float16", "bfloat16"))
-    first = source._stored[0]
-    if cache and not first.encoded_image:
+    by_number = _numbered(roles, source)
+    images = [source._stored[field] for field, role in by_number.items() if role == Role.IMAGE]
+    first = images[0]
+    if cache and not any(image.shape == [-1] for image in images):
         raise ConfigError(f"cache keeps decoded images, but {first.name!r} holds no encoded ones")
     if cache and reduced_decode:
         raise ConfigError("cache keeps images at full size, so it cannot go with reduced_decode")
-    if not first.encoded_image and not transforms and dtype in (None, first.dtype.name):
+    if not (roles or transforms or _needs_converting(first, channels, dtype)):
         return None
     return dataclasses.replace(
-        compile_transforms(transforms or (), channels=channels, dtype=dtype),
+        compile_transforms(transforms or (), channels=channels, dtype=dtype, roles=by_number),
         exif=flag("exif", exif),
         channels_last=channels_last,
         reduced_decode=flag("reduced_decode", reduced_decode),
         cache=byte_count("cache", 0 if cache is None else cache),
         seek_memory=byte_count("seek_memory", seek_memory),
     )
+
+
+def _needs_converting(field: _core.Field, channels: int, dtype: str | None) -> bool:
+    if field.encoded_image or dtype not in (None, field.dtype.name):
+        return True
+    if channels == 3 or field.dtype.name != "uint8" or len(field.shape) != 3:
+        return False  # Three is the default, and so asks for nothing.
+    stored = [side for side in (field.shape[2], field.shape[0]) if side in (1, 3, 4)]
+    return stored[:1] not in ([], [channels])
+
+
+def _numbered(roles: Any, source: Source) -> dict[int, Role]:
+    """The roles by the fields' numbers. Unless one is the image's, that is the first field's."""
+    if roles is not None and not isinstance(roles, Mapping):
+        raise ConfigError(
+            f"roles must map fields to roles, not {roles!r}",
+            hint='as in roles={"image": "image", "mask": "mask"}',
+        )
+    numbered = {}
+    for name, role in (roles or {}).items():
+        if name not in source.fields:
+            raise ConfigError(
+                f"roles names {name!r}, but the fields are {', '.join(map(repr, source.fields))}",
+                hint=did_you_mean(name, source.fields),
+            )
+        numbered[source._names.index(name)] = ROLES[one_of(f"the role of {name!r}", role, ROLES)]
+    if Role.IMAGE not in numbered.values() and numbered.setdefault(0, Role.IMAGE) != Role.IMAGE:
+        raise ConfigError(
+            "roles names no image, and the first field has another role",
+            hint='give the role "image" to the field that the others belong to',
+        )
+    return dict(sorted(numbered.items()))

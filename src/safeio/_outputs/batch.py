@@ -42,6 +42,8 @@ class _Fields:
 
     def __repr__(self) -> str:
         def describe(value: Any) -> str:
+            if isinstance(value, list):
+                return f"[{', '.join(map(describe, value))}]"
             shape = tuple(getattr(value, "shape", ()))
             return f"{getattr(value, 'dtype', '')}{list(shape)}" if shape else str(value)
 
@@ -66,6 +68,8 @@ Sequence.register(Sample)  # So that torch's default_collate stacks samples fiel
 
 class Batch(_Fields):
     """A batch. It unpacks into its fields, gives them by name, and owns their memory.
+
+    Under `Views`, a field that has a role is a list with an array for each view.
 
     Attributes:
         index: Each row's position in the source.
@@ -103,13 +107,15 @@ class Batch(_Fields):
     def _converted(self, convert: Callable[[str, Any], Any], *, lengths: bool = True) -> Batch:
         """The same batch with `convert(name, array)` in place of each array of each field."""
 
+        def one(name: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return [convert(name, view) for view in value]
+            if isinstance(value, CSR):
+                return value._converted(functools.partial(convert, name))
+            return convert(name, value)
+
         def each(arrays: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: value._converted(functools.partial(convert, name))
-                if isinstance(value, CSR)
-                else convert(name, value)
-                for name, value in arrays.items()
-            }
+            return {name: one(name, value) for name, value in arrays.items()}
 
         new_lengths = each(self.lengths) if lengths else self.lengths
         return Batch(each(self._values), self.index, self.key, self.pad, new_lengths)

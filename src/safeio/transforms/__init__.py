@@ -1,7 +1,7 @@
 """Image transforms with torchvision's names, arguments and defaults, run by the native core."""
 
 from safeio.transforms._affine import RandomAffine, RandomRotation
-from safeio.transforms._base import Compose
+from safeio.transforms._base import Compose, Views
 from safeio.transforms._color import ColorJitter, GaussianBlur, RandomGrayscale
 from safeio.transforms._erasing import RandomErasing
 from safeio.transforms._geometry import (
@@ -36,4 +36,5 @@ __all__ = [
     "ToDtype",
     "ToImage",
     "ToTensor",
+    "Views",
 ]

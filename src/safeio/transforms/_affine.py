@@ -9,7 +9,7 @@ from safeio import _core
 from safeio._base.arguments import flag
 from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values, refuse_after_normalize
-from safeio.transforms._checks import Numbers
+from safeio.transforms._checks import Fill, Numbers
 from safeio.transforms._interpolation import Interpolation, InterpolationMode, warp_filter
 
 
@@ -21,7 +21,7 @@ class RandomRotation(Transform):
     interpolation: Interpolation = InterpolationMode.NEAREST
     expand: bool = False
     center: Sequence[float] | None = None
-    fill: Numbers | None = 0
+    fill: Fill = 0
 
     def _step(self, values: Values, final: Values) -> _core.Step:
         return _core.vision.random_rotation(
@@ -43,7 +43,7 @@ class RandomAffine(Transform):
     scale: Sequence[float] | None = None
     shear: Numbers | None = None
     interpolation: Interpolation = InterpolationMode.NEAREST
-    fill: Numbers | None = 0
+    fill: Fill = 0
     center: Sequence[float] | None = None
 
     def _step(self, values: Values, final: Values) -> _core.Step:
@@ -63,6 +63,6 @@ def _canvas(transform: RandomRotation | RandomAffine, values: Values) -> _core.v
     refuse_after_normalize(values)
     return _core.vision.Canvas(
         warp_filter(transform.interpolation),
-        checks.pixel("fill", transform.fill, values),
+        checks.fill(transform.fill, values),
         None if transform.center is None else checks.numbers("center", transform.center, (2,)),
     )

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn, TypeGuard
 
 from safeio import _core
 from safeio.errors import ConfigError
@@ -29,6 +29,8 @@ class Values:
 
 class Transform:
     """A description of a step, which a loader runs natively. Not for subclassing."""
+
+    _sets_size: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         # The number of channels is not known yet, so there are no values for any.
@@ -72,15 +74,54 @@ class Compose(Transform):
 Transforms = Sequence[Transform] | Transform
 
 
+@dataclasses.dataclass
+class Views(Transform):
+    """Several results of one read and one decode: each entry of `views` holds one's transforms.
+
+    The field becomes a list of batches, one for each view. Transforms before it are shared, with
+    their random choices. Each view draws for itself, also in the transforms that follow.
+    """
+
+    views: Sequence[Transforms]
+
+    def __post_init__(self) -> None:
+        with self._named():
+            self._each()
+
+    def _each(self) -> list[list[Transform]]:
+        if not _is_list(self.views) or not self.views:
+            raise ConfigError(
+                f"it takes a list with the transforms of each view, not {self.views!r}",
+                hint="write Views([first, second]), where each is a list of transforms",
+            )
+        return [flatten(view) for view in self.views]
+
+
 def flatten(transforms: object) -> list[Transform]:
     """The single transforms in a list or a `Compose`. Anything foreign is a `ConfigError`."""
     if isinstance(transforms, Compose):
         return flatten(transforms.transforms)
     if isinstance(transforms, Transform):
         return [transforms]
-    if isinstance(transforms, Sequence) and not isinstance(transforms, str | bytes):
-        return [single for entry in transforms for single in flatten(entry)]
-    raise _foreign(transforms)
+    if not _is_list(transforms):
+        raise _foreign(transforms)
+    parts = [flatten(entry) for entry in transforms]
+    sized = [
+        part
+        for entry, part in zip(transforms, parts, strict=True)
+        if _is_list(entry) and any(single._sets_size for single in part)
+    ]
+    if len(sized) > 1:
+        raise ConfigError(
+            "several lists inside the transforms each set the image's size, as views do",
+            hint="for several results, write Views([first, second]); to run one list after the "
+            "other, write [*first, *second]",
+        )
+    return [single for part in parts for single in part]
+
+
+def _is_list(thing: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(thing, Sequence) and not isinstance(thing, str | bytes)
 
 
 def refuse_after_normalize(values: Values) -> None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from safeio._base.arguments import whole_number
+from safeio import _core
+from safeio._base.arguments import one_of, whole_number
 from safeio.errors import ConfigError
 from safeio.transforms._base import Values
 
 Numbers = float | Sequence[float]
 Integers = int | Sequence[int]
+Fill = Numbers | Mapping[str, Numbers | None] | None
 
 LONGEST_SIDE = 2**28
 
@@ -93,10 +95,23 @@ def per_channel(name: str, value: Any, values: Values) -> list[float]:
 
 def pixel(name: str, value: Any, values: Values) -> list[int]:
     """The four bytes of the pixel that has `value` where the image has `values`."""
-    if isinstance(value, dict):
-        raise ConfigError(f"{name} cannot be a dict, as only images are transformed")
     value = 0 if value is None else value
     numbers(name, value, None, 0, min(255 * gain for gain in (*values.gain, 1)))
     given = zip(per_channel(name, value, values), values.gain, strict=True)
     levels = [int(v) if values.dtype == "uint8" else round(v / gain) for v, gain in given]
     return [*levels, 0, 0, 0, 0][:4]
+
+
+def fill(value: Any, values: Values) -> _core.Fill:
+    """A dict goes by role. One plain number fills masks too, and a colour gives them 0."""
+    if isinstance(value, Mapping):
+        for role in value:
+            one_of("a key of fill", role, ("image", "mask", "others"))
+        image, mask = (value.get(role, value.get("others")) for role in ("image", "mask"))
+    else:
+        image, mask = (
+            value,
+            None if value is None or len(numbers("fill", value, None)) > 1 else value,
+        )
+    (label,) = numbers("the mask's fill", 0 if mask is None else mask, (1,))
+    return _core.Fill(pixel("fill", image, values), label)

@@ -10,7 +10,7 @@ from safeio._base.arguments import flag, one_of
 from safeio.errors import ConfigError
 from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values, refuse_after_normalize
-from safeio.transforms._checks import Integers, Numbers
+from safeio.transforms._checks import Fill, Integers
 from safeio.transforms._interpolation import Interpolation, InterpolationMode, resizing
 
 _PAD_MODES = {
@@ -27,6 +27,8 @@ class Resize(Transform):
 
     `antialias=True` gives torchvision's pixels, and False gives those of cv2.resize.
     """
+
+    _sets_size = True
 
     size: Integers | None
     interpolation: Interpolation = InterpolationMode.BILINEAR
@@ -54,6 +56,8 @@ class Resize(Transform):
 class CenterCrop(Transform):
     """Keep the middle (height, width). A smaller image is padded with black."""
 
+    _sets_size = True
+
     size: Integers
 
     def _step(self, values: Values, final: Values) -> _core.Step:
@@ -65,10 +69,12 @@ class CenterCrop(Transform):
 class RandomCrop(Transform):
     """Keep (height, width) at a random place, after padding as `Pad` does."""
 
+    _sets_size = True
+
     size: Integers
     padding: Integers | None = None
     pad_if_needed: bool = False
-    fill: Numbers | None = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
 
     def _step(self, values: Values, final: Values) -> _core.Step:
@@ -81,6 +87,8 @@ class RandomCrop(Transform):
 @dataclasses.dataclass
 class RandomResizedCrop(Transform):
     """Keep a random share `scale` of the area, with a random aspect `ratio`, and resize it."""
+
+    _sets_size = True
 
     size: Integers
     scale: Sequence[float] = (0.08, 1.0)
@@ -125,7 +133,7 @@ class Pad(Transform):
     """
 
     padding: Integers
-    fill: Numbers | None = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
 
     def _step(self, values: Values, final: Values) -> _core.Step:
@@ -138,12 +146,12 @@ def _size(size: Integers) -> _core.Size:
 
 
 def _padding(
-    padding: Integers, fill: Numbers | None, mode: str, values: Values, if_needed: bool = False
+    padding: Integers, fill: Fill, mode: str, values: Values, if_needed: bool = False
 ) -> _core.Padding:
     sides = checks.integers("padding", padding, (1, 2, 4), -checks.LONGEST_SIDE)
     left, top, right, bottom = (sides * 4)[:4]
-    colour = [0] * 4
+    colour = _core.Fill([0] * 4, 0)
     if one_of("padding_mode", mode, _PAD_MODES) == "constant" and (if_needed or max(sides) > 0):
         refuse_after_normalize(values)
-        colour = checks.pixel("fill", fill, values)
+        colour = checks.fill(fill, values)
     return _core.Padding(left, top, right, bottom, _PAD_MODES[mode], colour)

@@ -1,9 +1,12 @@
-"""What the engine is to do with a source's first field."""
+"""What the engine is to make of a source's fields."""
 
 from __future__ import annotations
 
 import dataclasses
+import itertools
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,40 +16,90 @@ from safeio import _core
 DEFAULT_SEEK_MEMORY = 2**30
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """Native steps, and the output pass that follows them.
+Role = _core.Role
+ROLES = {
+    "image": Role.IMAGE,
+    "mask": Role.MASK,
+    "boxes": Role.BOXES,
+    "keypoints": Role.KEYPOINTS,
+}
 
-    Attributes:
-        dtype: uint8 takes the pixels as they are. int8, float32, float16 and bfloat16 take
-            (pixel - mean) * gain, with one `mean` and one `gain` for each channel, in float32.
-        mean_image: In place of `mean`, with the shape and layout of an output sample.
-        seek_memory, cache: Budgets in bytes, for entry points into JPEGs and for decoded images.
-    """
+
+@dataclasses.dataclass(frozen=True)
+class Branch:
+    """Steps that follow those of the branch `parent`. The first branch has none before it."""
 
     steps: Sequence[_core.Step] = ()
-    channels: int = 3
-    exif: bool = True
+    parent: int = 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Output:
+    """One array of a batch: a field, by its number, after the steps up to the end of a branch.
+
+    Attributes:
+        dtype: For an image, uint8 takes the pixels as they are. int8, float32, float16 and bfloat16
+            take (pixel - mean) * gain, with one `mean` and one `gain` for each channel, in float32.
+        mean_image: In place of `mean`, with the shape and layout of an output sample.
+    """
+
+    field: int = 0
+    role: Role = Role.IMAGE
+    branch: int = 0
     dtype: str = "uint8"
-    channels_last: bool = False
     mean: Sequence[float] = ()
     gain: Sequence[float] = ()
     mean_image: NDArray[np.float32] | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Outputs, in the order of the fields and then of the views, and the steps that lead to them.
+
+    Attributes:
+        seek_memory, cache: Budgets in bytes, for entry points into JPEGs and for decoded images.
+    """
+
+    branches: Sequence[Branch] = (Branch(),)
+    outputs: Sequence[Output] = (Output(),)
+    channels: int = 3
+    exif: bool = True
+    channels_last: bool = False
     reduced_decode: bool = False
     seek_memory: int = DEFAULT_SEEK_MEMORY
     cache: int = 0
 
-    def native(self) -> _core.ImageRecipe:
-        return _core.ImageRecipe(
-            steps=list(self.steps),
+    def by_field(self, columns: list[Any]) -> list[Any]:
+        """Gather what the engine has for each array of a batch: a list for a field with views,
+        unless it has None for them."""
+        if len(self.branches) == 1:
+            return columns
+        views, rest = Counter(output.field for output in self.outputs), iter(columns)
+        gathered = []
+        for field, first in enumerate(rest):
+            own = [first, *itertools.islice(rest, max(views[field] - 1, 0))]
+            gathered.append(own if field in views and first is not None else first)
+        return gathered
+
+    def native(self) -> _core.Recipe:
+        return _core.Recipe(
+            branches=[_core.Branch(list(branch.steps), branch.parent) for branch in self.branches],
+            outputs=[self._native_output(output) for output in self.outputs],
             channels=self.channels,
             exif=self.exif,
-            dtype=self.dtype,
-            channels_last=self.channels_last,
-            mean=[*self.mean, 0, 0, 0, 0][:4],
-            gain=[*self.gain, 1, 1, 1, 1][:4],
-            mean_image=np.empty(0, np.float32) if self.mean_image is None else self.mean_image,
             reduced_decode=self.reduced_decode,
             seek_bytes=self.seek_memory,
             cache_bytes=self.cache,
+        )
+
+    def _native_output(self, output: Output) -> _core.Output:
+        return _core.Output(
+            field=output.field,
+            role=output.role,
+            branch=output.branch,
+            dtype=output.dtype,
+            channels_last=self.channels_last,
+            mean=[*output.mean, 0, 0, 0, 0][:4],
+            gain=[*output.gain, 1, 1, 1, 1][:4],
+            mean_image=np.empty(0, np.float32) if output.mean_image is None else output.mean_image,
         )

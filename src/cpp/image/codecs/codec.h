@@ -15,6 +15,7 @@ struct ImageHeader {
   int channels = 3;         ///< 1, 3 or 4: what is kept when it is decoded unchanged.
   int bits = 8;             ///< For each channel.
   int orientation = 1;      ///< EXIF's, from 1 to 8.
+  bool indexed = false;     ///< Whether it is a PNG whose pixels are indexes into a palette.
 };
 
 inline Error decode_error(std::string cause) { return {ErrorKind::Decode, std::move(cause)}; }
@@ -37,6 +38,8 @@ int exif_orientation(Bytes exif);
 
 ImageHeader read_png_header(Bytes file, const Limits& limits);
 void decode_png(Bytes file, const View& out);
+/// The stored numbers of a grey or indexed PNG, unscaled, as uint8 or, for 16 bits, as uint16.
+void decode_png_labels(Bytes file, const View& out);
 
 ImageHeader read_tiff_header(Bytes file, const Limits& limits);
 void decode_tiff(Bytes file, const Limits& limits, const View& out, Scratch& scratch);

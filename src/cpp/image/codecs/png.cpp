@@ -25,23 +25,19 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
 
   /// Nothing with a destructor may live in here.
-  bool decode(const View& out) {
+  bool decode(const View& out, bool labels) {
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
     png_set_read_fn(png_, this, read);
     png_set_user_limits(png_, out.width, out.height);
     // Text and colour profiles can be compressed bombs, and change no pixel.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
-    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
-    png_set_strip_16(png_);
-    png_set_expand(png_);
-    if (out.channels == 4) {
-      png_set_add_alpha(png_, 0xFF, PNG_FILLER_AFTER);
+    if (labels) {
+      png_set_packing(png_);
+      png_set_swap(png_);
     } else {
-      png_set_strip_alpha(png_);
+      ask_for_colours(out.channels);
     }
-    if (out.channels == 1 && colour) png_set_rgb_to_gray(png_, 1, 0.299, 0.587);
-    if (out.channels > 1 && !colour) png_set_gray_to_rgb(png_);
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     if (png_get_rowbytes(png_, info_) != out.row_bytes()) png_error(png_, "conflicting headers");
@@ -54,6 +50,19 @@ class PngReader {
   [[nodiscard]] std::string_view message() const { return message_.data(); }
 
  private:
+  void ask_for_colours(int channels) {
+    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    png_set_strip_16(png_);
+    png_set_expand(png_);
+    if (channels == 4) {
+      png_set_add_alpha(png_, 0xFF, PNG_FILLER_AFTER);
+    } else {
+      png_set_strip_alpha(png_);
+    }
+    if (channels == 1 && colour) png_set_rgb_to_gray(png_, 1, 0.299, 0.587);
+    if (channels > 1 && !colour) png_set_gray_to_rgb(png_);
+  }
+
   static void fail(png_structp png, png_const_charp message) {
     auto& text = static_cast<PngReader*>(png_get_error_ptr(png))->message_;
     std::snprintf(text.data(), text.size(), "%s", message);
@@ -78,6 +87,13 @@ class PngReader {
   png_infop info_;
 };
 
+void decode(Bytes file, const View& out, bool labels) {
+  PngReader reader(file);
+  if (reader.decode(out, labels)) return;
+  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
+  throw decode_error(cat("the PNG is damaged: ", reader.message()));
+}
+
 }  // namespace
 
 ImageHeader read_png_header(Bytes file, const Limits& limits) {
@@ -91,7 +107,8 @@ ImageHeader read_png_header(Bytes file, const Limits& limits) {
       .format = "PNG",
       .size = claimed_size("PNG", load_be32(&file[16]), load_be32(&file[20]), limits),
       .channels = (type & PNG_COLOR_MASK_ALPHA) != 0 ? 4 : (colour ? 3 : 1),
-      .bits = std::max<int>(file[24], 8)};
+      .bits = std::max<int>(file[24], 8),
+      .indexed = type == PNG_COLOR_TYPE_PALETTE};
   const int samples = type == PNG_COLOR_TYPE_PALETTE ? 1 : (colour ? 3 : 1) + (type >> 2 & 1);
   require_room("PNG", header.size, file.size(),
                header.size.area() * samples * file[24] / 8 / kBestDeflateRatio);
@@ -106,11 +123,8 @@ ImageHeader read_png_header(Bytes file, const Limits& limits) {
   return header;
 }
 
-void decode_png(Bytes file, const View& out) {
-  PngReader reader(file);
-  if (reader.decode(out)) return;
-  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
-  throw decode_error(cat("the PNG is damaged: ", reader.message()));
-}
+void decode_png(Bytes file, const View& out) { decode(file, out, false); }
+
+void decode_png_labels(Bytes file, const View& out) { decode(file, out, true); }
 
 }  // namespace safeio

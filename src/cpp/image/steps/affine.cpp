@@ -50,7 +50,8 @@ void move(Plan& plan, Matrix m, Size to, const Canvas& canvas) {
 }  // namespace
 
 std::shared_ptr<Step> random_rotation(Interval degrees, bool expand, const Canvas& canvas) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  const bool varies = expand && degrees[0] != degrees[1];
+  return make_step(varies ? Sizing::random() : Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     const double angle = draw(degrees, rng);
     const Size from = plan.size();
     const Matrix m = undo({.angle = -angle}, from, canvas);
@@ -67,7 +68,7 @@ std::shared_ptr<Step> random_rotation(Interval degrees, bool expand, const Canva
 std::shared_ptr<Step> random_affine(Interval degrees, std::array<double, 2> translate,
                                     Interval scale, Interval shear_x, Interval shear_y,
                                     const Canvas& canvas) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     const Size size = plan.size();
     const auto shift = [&](double most) { return std::nearbyint(rng.uniform(-most, most)); };
     const Motion motion{draw(degrees, rng),

@@ -11,7 +11,7 @@ namespace safeio::steps {
 
 struct Canvas {
   Filter filter = Filter::Nearest;
-  std::array<uint8_t, 4> fill{};
+  Fill fill;
   std::optional<std::array<double, 2>> centre;  ///< From the top left corner; else the middle.
 };
 

@@ -115,9 +115,9 @@ class EraseRetouch final : public Retouch {
 }  // namespace
 
 std::shared_ptr<Step> erase_pixels(const Patch& patch, std::array<uint8_t, 4> fill) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     if (const std::optional<Rect> rect = draw_patch(patch, plan.size(), rng)) {
-      plan.add<EraseOp>(plan.size(), *rect, fill);
+      plan.paint_with<EraseOp>(*rect, fill);
     }
   });
 }
@@ -125,9 +125,11 @@ std::shared_ptr<Step> erase_pixels(const Patch& patch, std::array<uint8_t, 4> fi
 std::shared_ptr<Step> erase_values(const Patch& patch, std::array<float, 4> means,
                                    std::array<float, 4> deviations) {
   return make_step(
+      Sizing::of_input(),
       [patch, noise = Noise{means, deviations, normal_quantiles()}](Plan& plan, Rng& rng) {
         if (const std::optional<Rect> rect = draw_patch(patch, plan.size(), rng)) {
-          plan.retouch<EraseRetouch>(*rect, noise, Rng(rng.bits(), 0, 0));
+          const Rng own(rng.bits(), 0, 0);
+          plan.paint([&](Chain& chain) { chain.retouch<EraseRetouch>(*rect, noise, own); });
         }
       },
       /*touches_values=*/true);

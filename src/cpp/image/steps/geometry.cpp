@@ -17,56 +17,13 @@ class VerticalFlipOp final : public Op {
   }
 
   View run(const View& in, Rect /*window*/, Workspace& workspace) const override {
-    const View out = workspace.image(in.size(), in.channels);
+    const View out = workspace.image(in.size(), in);
     for (int y = 0; y < in.height; ++y) {
       std::memcpy(out.row(y), in.row(in.height - 1 - y), in.row_bytes());
     }
     return out;
   }
 };
-
-/// Picks the pixels that torch picks, which finds their places in float32.
-class NearestOp final : public Op {
- public:
-  explicit NearestOp(bool exact) : centre_(exact ? 0.5 : 0) {}
-
-  [[nodiscard]] Rect needs(Rect window) const override {
-    const int x = column(window.x), y = row(window.y);
-    return {x, y, column(window.right() - 1) - x + 1, row(window.bottom() - 1) - y + 1};
-  }
-
-  View run(const View& in, Rect window, Workspace& workspace) const override {
-    const View out = workspace.image(window.size(), in.channels);
-    const Rect held = needs(window);
-    auto* offsets = workspace.temporary[0].reserve<int>(out.width);
-    for (int x = 0; x < out.width; ++x) offsets[x] = (column(window.x + x) - held.x) * in.channels;
-    for (int y = 0; y < out.height; ++y) {
-      const uint8_t* from = in.row(row(window.y + y) - held.y);
-      uint8_t* to = out.row(y);
-      // Four bytes move faster than three, and the next pixel overwrites the spare ones.
-      for (int x = 0; x < out.width; ++x, to += out.channels) std::memcpy(to, from + offsets[x], 4);
-    }
-    return out;
-  }
-
- private:
-  [[nodiscard]] int pick(int index, int from, int to) const {
-    const float scale = static_cast<float>(from) / static_cast<float>(to);
-    return std::min(static_cast<int>(static_cast<float>((index + centre_) * scale)), from - 1);
-  }
-  [[nodiscard]] int column(int x) const { return pick(x, input.width, output.width); }
-  [[nodiscard]] int row(int y) const { return pick(y, input.height, output.height); }
-
-  double centre_;
-};
-
-void resize(Plan& plan, Size size, Resizing how) {
-  const bool exact = how.filter == Filter::NearestExact;
-  if (how.as_torchvision && (exact || how.filter == Filter::Nearest)) {
-    return plan.add<NearestOp>(size, exact);
-  }
-  resize(plan, size, how.filter);
-}
 
 void pad_or_crop(Plan& plan, Padding padding) {
   const auto take_cut = [](int& side) {
@@ -108,12 +65,12 @@ Rect sample_crop(Size image, Interval scale, Interval ratio, Rng& rng) {
 }  // namespace
 
 std::shared_ptr<Step> resize_to(Size size, Resizing how) {
-  return make_step([=](Plan& plan, Rng&) { resize(plan, size, how); });
+  return make_step(Sizing::fixed(size), [=](Plan& plan, Rng&) { resize(plan, size, how); });
 }
 
 std::shared_ptr<Step> resize_shorter(std::optional<int> shorter, std::optional<int> longest,
                                      Resizing how) {
-  return make_step([=](Plan& plan, Rng&) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng&) {
     const auto [width, height] = plan.size();
     const double old_short = std::min(width, height), old_long = std::max(width, height);
     double new_short = shorter.value_or(0), new_long = std::floor(new_short * old_long / old_short);
@@ -129,7 +86,7 @@ std::shared_ptr<Step> resize_shorter(std::optional<int> shorter, std::optional<i
 }
 
 std::shared_ptr<Step> center_crop(Size size, bool pad_if_needed) {
-  return make_step([=](Plan& plan, Rng&) {
+  return make_step(Sizing::fixed(size), [=](Plan& plan, Rng&) {
     const int across = std::max(size.width - plan.size().width, 0);
     const int down = std::max(size.height - plan.size().height, 0);
     if (!pad_if_needed && across + down > 0) {
@@ -144,7 +101,7 @@ std::shared_ptr<Step> center_crop(Size size, bool pad_if_needed) {
 }
 
 std::shared_ptr<Step> random_crop(Size size, const Padding& padding, bool pad_if_needed) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::fixed(size), [=](Plan& plan, Rng& rng) {
     const int64_t width = int64_t{plan.size().width} + padding.left + padding.right;
     const int64_t height = int64_t{plan.size().height} + padding.top + padding.bottom;
     const auto across = static_cast<int>(std::max<int64_t>(size.width - width, 0));
@@ -160,26 +117,28 @@ std::shared_ptr<Step> random_crop(Size size, const Padding& padding, bool pad_if
 }
 
 std::shared_ptr<Step> random_resized_crop(Size size, Interval scale, Interval ratio, Resizing how) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::fixed(size), [=](Plan& plan, Rng& rng) {
     plan.crop(sample_crop(plan.size(), scale, ratio, rng));
     resize(plan, size, how);
   });
 }
 
 std::shared_ptr<Step> random_mirror(double probability) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     if (rng.chance(probability)) plan.mirror();
   });
 }
 
 std::shared_ptr<Step> random_vertical_flip(double probability) {
-  return make_step([=](Plan& plan, Rng& rng) {
-    if (rng.chance(probability)) plan.add<VerticalFlipOp>(plan.size());
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
+    if (!rng.chance(probability)) return;
+    plan.move(PointMap::upend(plan.size()),
+              [](Chain& chain) { chain.add<VerticalFlipOp>(chain.size()); });
   });
 }
 
 std::shared_ptr<Step> border(const Padding& padding) {
-  return make_step([=](Plan& plan, Rng&) { pad_or_crop(plan, padding); });
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng&) { pad_or_crop(plan, padding); });
 }
 
 }  // namespace safeio::steps

@@ -10,11 +10,6 @@
 
 namespace safeio::steps {
 
-struct Resizing {
-  Filter filter = Filter::AntialiasedLinear;
-  bool as_torchvision = true;  ///< Its nearest filters round differently from OpenCV's.
-};
-
 /// To exactly `size`.
 std::shared_ptr<Step> resize_to(Size size, Resizing how);
 

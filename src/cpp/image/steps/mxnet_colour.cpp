@@ -75,16 +75,16 @@ ColourChange draw_pca_noise(float deviation, Rng& rng) {
 }  // namespace
 
 std::shared_ptr<Step> mxnet_colour(const MXNetColour& settings) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     // MXNet gives red's usual weight to blue, and blue's to red.
     ColourChanges changes{.grey_weights = {0.114F, 0.587F, 0.299F}};
     add_jitter(settings, rng, changes);
     if (plan.channels() > 1 && (settings.random_h | settings.random_l | settings.random_s) != 0) {
       change_colours(plan, changes);
       changes.count = 0;
-      plan.add<ShiftHlsOp>(plan.size(), std::array{draw_shift(settings.random_h, rng),
-                                                   draw_shift(settings.random_l, rng),
-                                                   draw_shift(settings.random_s, rng)});
+      plan.paint_with<ShiftHlsOp>(std::array{draw_shift(settings.random_h, rng),
+                                             draw_shift(settings.random_l, rng),
+                                             draw_shift(settings.random_s, rng)});
     }
     if (settings.pca_noise > 0) changes.add(draw_pca_noise(settings.pca_noise, rng));
     change_colours(plan, changes);
@@ -95,12 +95,15 @@ std::shared_ptr<Step> mxnet_lighting(float max_random_contrast, float max_random
   const auto planner = [=](Plan& plan, Rng& rng) {
     const double contrast = 1 + rng.uniform(-max_random_contrast, max_random_contrast);
     const double illumination = rng.uniform(-max_random_illumination, max_random_illumination);
-    for (size_t c = 0; c < plan.values.gain.size(); ++c) {
-      plan.values.bias[c] = static_cast<float>(illumination * plan.values.gain[c]);
-      plan.values.gain[c] = static_cast<float>(contrast * plan.values.gain[c]);
-    }
+    plan.paint([=](Chain& chain) {
+      ValueMap& values = chain.values;
+      for (size_t c = 0; c < values.gain.size(); ++c) {
+        values.bias[c] = static_cast<float>(illumination * values.gain[c]);
+        values.gain[c] = static_cast<float>(contrast * values.gain[c]);
+      }
+    });
   };
-  return make_step(planner, true);
+  return make_step(Sizing::of_input(), planner, true);
 }
 
 }  // namespace safeio::steps

@@ -27,8 +27,8 @@ class Planner {
     return static_cast<float>(rng_.uniform(range.least, range.most));
   }
 
-  [[nodiscard]] std::array<uint8_t, 4> fill() const {
-    return {settings_.fill_value, settings_.fill_value, settings_.fill_value, 0};
+  [[nodiscard]] Fill fill() const {
+    return {{settings_.fill_value, settings_.fill_value, settings_.fill_value, 0}};
   }
 
   Filter filter_for(Size to) {
@@ -151,7 +151,8 @@ class Planner {
 }  // namespace
 
 std::shared_ptr<Step> mxnet_geometry(const MXNetGeometry& settings) {
-  return make_step([=](Plan& plan, Rng& rng) { Planner(settings, plan, rng).run(); });
+  return make_step(Sizing::fixed(settings.size),
+                   [=](Plan& plan, Rng& rng) { Planner(settings, plan, rng).run(); });
 }
 
 }  // namespace safeio::steps

@@ -71,7 +71,7 @@ class BlurOp final : public Op {
 
 std::shared_ptr<Step> colour_jitter(Interval brightness, Interval contrast, Interval saturation,
                                     Interval hue) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     std::array<std::optional<ColourChange>, 4> order{
         ColourChange{Kind::Brightness, draw(brightness, rng)},
         ColourChange{Kind::Contrast, draw(contrast, rng)},
@@ -84,7 +84,7 @@ std::shared_ptr<Step> colour_jitter(Interval brightness, Interval contrast, Inte
         changes.add(*change);
       } else if (turns != 0 && plan.channels() > 1) {
         change_colours(plan, std::exchange(changes, kNoChanges));
-        plan.add<HueOp>(plan.size(), turns);
+        plan.paint_with<HueOp>(turns);
       }
     }
     change_colours(plan, changes);
@@ -94,13 +94,13 @@ std::shared_ptr<Step> colour_jitter(Interval brightness, Interval contrast, Inte
 std::shared_ptr<Step> random_grey(double probability) {
   ColourChanges changes = kNoChanges;
   changes.add({Kind::Saturation, 0});
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     if (rng.chance(probability)) change_colours(plan, changes);
   });
 }
 
 std::shared_ptr<Step> gaussian_blur(Size kernel, Interval sigma) {
-  return make_step([=](Plan& plan, Rng& rng) {
+  return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     const double drawn = draw(sigma, rng);
     // All the weights past five deviations add up to less than a thousandth of a grey level.
     const auto reach = [drawn](int side) {
@@ -108,9 +108,11 @@ std::shared_ptr<Step> gaussian_blur(Size kernel, Interval sigma) {
     };
     const int across = reach(kernel.width), down = reach(kernel.height);
     if (across + down == 0) return;
-    const Size size = plan.size();
-    pad(plan, {across, down, across, down, PadMode::Reflect});
-    plan.add<BlurOp>(size, Size{across, down}, drawn);
+    plan.paint([&](Chain& chain) {
+      const Size size = chain.size();
+      pad(chain, {across, down, across, down, PadMode::Reflect});
+      chain.add<BlurOp>(size, Size{across, down}, drawn);
+    });
   });
 }
 

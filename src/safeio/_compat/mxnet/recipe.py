@@ -15,7 +15,7 @@ from safeio._base.notices import warn
 from safeio._compat.mxnet import mean_image
 from safeio._compat.mxnet.keywords import Keywords, aspect_range
 from safeio._formats.source import Source
-from safeio.transforms._recipe import Recipe
+from safeio.transforms._recipe import Branch, Output, Recipe
 
 _COLOUR = ("brightness", "contrast", "saturation", "pca_noise", "random_h", "random_s", "random_l")
 _MEANS, _STDS = ([f"{kind}_{channel}" for channel in "rgba"] for kind in ("mean", "std"))
@@ -31,34 +31,44 @@ _SCALING: dict[str, Any] = {
 def make_recipe(k: Keywords, dtype: str, source: Source) -> Recipe:
     """`source` is read only if a mean image has to be computed."""
     channels = k.data_shape[0]
-    pixels = Recipe(steps=_pixel_steps(k), channels=channels, exif=channels != 4)
-    steps = list(pixels.steps)
+    steps = _pixel_steps(k)
+    pixels = Recipe(branches=[Branch(tuple(steps))], channels=channels, exif=channels != 4)
     if k.mirror or k.rand_mirror:
         steps.append(_core.vision.random_mirror(1 if k.mirror else 0.5))
-    recipe = dataclasses.replace(pixels, steps=steps, dtype=dtype, channels_last=k.layout == "NHWC")
+    if dtype not in ("uint8", "int8") and (k.max_random_contrast or k.max_random_illumination):
+        steps.append(_core.mxnet.lighting(k.max_random_contrast, k.max_random_illumination))
+    return dataclasses.replace(
+        pixels,
+        branches=[Branch(steps)],
+        outputs=[_output(k, dtype, source, pixels)],
+        channels_last=k.layout == "NHWC",
+    )
 
+
+def _output(k: Keywords, dtype: str, source: Source, pixels: Recipe) -> Output:
     unused = {"uint8": _CENTRING | _SCALING, "int8": _SCALING}.get(dtype, {})
     if names := [name for name, idle in unused.items() if getattr(k, name) not in (idle, None)]:
         warn(f"with dtype {dtype}, ImageRecordIter ignores {', '.join(names)}, as MXNet does")
     if dtype == "uint8":
-        return recipe
+        return Output()
 
     def centre(values: NDArray[np.float32]) -> NDArray[np.float32]:
         return (
             np.trunc(values + np.copysign(np.float32(0.5), values)) if dtype == "int8" else values
         )
 
-    recipe = dataclasses.replace(recipe, mean=centre(_floats(k, _MEANS)).tolist())
+    image = None
     if k.mean_img:
         image = centre(_mean_image(k, source, pixels))
-        image = image.transpose(1, 2, 0) if recipe.channels_last else image
-        recipe = dataclasses.replace(recipe, mean_image=np.ascontiguousarray(image))
-    if dtype == "int8":
-        return recipe
-    if k.max_random_contrast or k.max_random_illumination:
-        steps = [*steps, _core.mxnet.lighting(k.max_random_contrast, k.max_random_illumination)]
-    gain = np.float32(k.scale) / _floats(k, _STDS[:channels])
-    return dataclasses.replace(recipe, steps=steps, gain=gain.tolist())
+        image = np.ascontiguousarray(image.transpose(1, 2, 0) if k.layout == "NHWC" else image)
+    gain = (
+        []
+        if dtype == "int8"
+        else (np.float32(k.scale) / _floats(k, _STDS[: pixels.channels])).tolist()
+    )
+    return Output(
+        dtype=dtype, mean=centre(_floats(k, _MEANS)).tolist(), gain=gain, mean_image=image
+    )
 
 
 def _floats(k: Keywords, names: list[str]) -> NDArray[np.float32]:

@@ -1,4 +1,7 @@
-#include "image/plan.h"
+#include "image/chain.h"
+
+#include <cmath>
+#include <utility>
 
 #include "errors/error.h"
 
@@ -24,8 +27,8 @@ class MirrorOp final : public Op {
     return {input.width - window.right(), window.y, window.width, window.height};
   }
   View run(const View& in, Rect /*window*/, Workspace& workspace) const override {
-    const View out = workspace.image(in.size(), in.channels);
-    write_output(in, true, {}, {.channels_last = true}, out.data, workspace.temporary[0]);
+    const View out = workspace.image(in.size(), in);
+    copy_pixels(in, true, out.data, workspace.temporary[0]);
     return out;
   }
 };
@@ -42,19 +45,29 @@ void require_within(double width, double height, uint64_t limit) {
 
 }  // namespace
 
-void Plan::reset(Size source, int channels, const ValueMap& start, const Limits& limits) {
+void Chain::reset(Role role, Size source, int channels, DType dtype, const Limits& limits) {
   cells_used_ = 0;
   stages_.clear();
   retouches_.clear();
   size_ = source;
   source_box_ = Rect::whole(source);
+  trunk_.reset();
+  role_ = role;
   channels_ = channels;
+  dtype_ = dtype;
   mirrored_ = false;
   pixel_limit_ = limits.pixels;
-  values = start;
+  values = {};
 }
 
-void Plan::append(Op* op, Size output) {
+void Chain::continue_from(const Chain& trunk, size_t number) {
+  reset(trunk.role_, trunk.size_, trunk.channels_, trunk.dtype_, {.pixels = trunk.pixel_limit_});
+  mirrored_ = trunk.mirrored_;
+  trunk_ = trunk.computes() ? number : trunk.trunk_;
+  if (!trunk.computes()) source_box_ = trunk.source_box_;
+}
+
+void Chain::append(Op* op, Size output) {
   op->input = size_;
   op->output = output;
   if (output.width < 1 || output.height < 1) {
@@ -66,12 +79,12 @@ void Plan::append(Op* op, Size output) {
   size_ = output;
 }
 
-void Plan::apply_mirror() {
+void Chain::apply_mirror() {
   if (mirrored_) append(create<MirrorOp>(), size_);
   mirrored_ = false;
 }
 
-void Plan::crop(Rect rect) {
+void Chain::crop(Rect rect) {
   if (rect.x < 0 || rect.y < 0 || rect.width < 1 || rect.height < 1 ||
       rect.width > size_.width - rect.x || rect.height > size_.height - rect.y) {
     throw Error(ErrorKind::Schema,
@@ -87,25 +100,28 @@ void Plan::crop(Rect rect) {
   }
 }
 
-Size Plan::checked_size(double width, double height) const {
+Size Chain::checked_size(double width, double height) const {
   // Only a window of a long, thin image may ever be computed, so `resolve` checks the area.
   require_within(width, 1, pixel_limit_);
   require_within(1, height, pixel_limit_);
   return {static_cast<int>(std::max(width, 0.0)), static_cast<int>(std::max(height, 0.0))};
 }
 
-void Plan::require_affordable(Size size) const {
+void Chain::require_affordable(Size size) const {
   require_within(size.width, size.height, pixel_limit_);
 }
 
-int Plan::reduce() {
-  const int factor = stages_.empty() ? 1 : stages_[0].op->accept_reduction(source_box_);
-  if (factor > 1) source_box_ = {};
-  return factor;
+int Chain::largest_reduction() const {
+  return computes() ? stages_[0].op->largest_reduction(source_box_) : 1;
 }
 
-Rect Plan::resolve() {
-  Rect window = Rect::whole(size_);
+void Chain::reduce(int factor, Size offset) {
+  source_box_.x += offset.width;
+  source_box_.y += offset.height;
+  stages_[0].op->reduce(std::exchange(source_box_, {}), factor);
+}
+
+Rect Chain::resolve(Rect window) {
   for (size_t i = stages_.size(); i-- > 0;) {
     require_affordable(window.size());
     stages_[i].window = window;
@@ -114,13 +130,14 @@ Rect Plan::resolve() {
   return CropOp(source_box_).needs(window);
 }
 
-View Plan::transform(View pixels, Workspace& workspace) const {
+View Chain::transform(View pixels, Workspace& workspace) const {
   for (const Stage& stage : stages_) pixels = stage.op->run(pixels, stage.window, workspace);
   return pixels;
 }
 
-void Plan::write(const View& pixels, const OutputFormat& format, uint8_t* into,
-                 Workspace& workspace) const {
+void Chain::write(const View& pixels, const OutputFormat& format, uint8_t* into,
+                  Workspace& workspace) const {
+  if (role_ == Role::Mask) return copy_pixels(pixels, mirrored_, into, workspace.temporary[0]);
   write_output(pixels, mirrored_, values, format, into, workspace.temporary[0]);
   for (const Retouch* retouch : retouches_) retouch->run(into, size_, channels_, format, workspace);
 }

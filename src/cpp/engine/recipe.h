@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "image/plan.h"
+
+namespace safeio {
+
+/// Steps that follow those of another branch. Without views a recipe has one. With them, each view
+/// ends a branch of its own, and what they share is drawn and computed once.
+struct Branch {
+  Steps steps;
+  size_t parent = 0;  ///< An earlier branch. The first has none.
+};
+
+/// One array of a batch: a field after the steps up to the end of a branch.
+struct Output {
+  size_t field = 0;
+  Role role = Role::Image;
+  size_t branch = 0;    ///< One that no other follows.
+  OutputFormat format;  ///< For an image.
+};
+
+/// What to make of a source's fields. Those without an output are delivered as they are stored.
+struct Recipe {
+  std::vector<Branch> branches{1};
+  /// In the order of the fields, and then of the views. The steps' sizes are the first image's.
+  std::vector<Output> outputs{1};
+  int channels = 3;
+  bool exif = true;
+  bool reduced_decode = false;  ///< Lets JPEGs shrink while they are decoded.
+  uint64_t seek_bytes = 0;      ///< The budget for entry points into JPEGs.
+  uint64_t cache_bytes = 0;     ///< The budget for decoded images.
+};
+
+}  // namespace safeio

@@ -1,0 +1,167 @@
+#include "engine/renderer.h"
+
+#include <algorithm>
+
+namespace safeio {
+namespace {
+
+/// Runs `work`, and names the field in its errors where there are several to choose from.
+template <class Work>
+auto about(const Input& input, bool named, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    if (named) error.at({.dataset = input.name});
+    throw;
+  }
+}
+
+}  // namespace
+
+Renderer::Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const Limits& limits)
+    : recipe_(recipe), limits_(limits), branches_(recipe.branches.size()) {
+  for (const Input& input : inputs) {
+    const bool pixels = has_pixels(input.role);
+    if (pixels) {
+      images_.emplace_back(input, recipe, limits);
+    } else {
+      points_.push_back(&input);
+    }
+    for (size_t i = 0; i < recipe.outputs.size(); ++i) {
+      if (recipe.outputs[i].field != input.field) continue;
+      BranchState& branch = branches_.at(recipe.outputs[i].branch);
+      (pixels ? branch.chain_outputs : branch.point_outputs).push_back(i);
+    }
+  }
+  for (size_t i = 1; i < branches_.size(); ++i)
+    branches_.at(recipe.branches[i].parent).is_trunk = true;
+  for (BranchState& branch : branches_) {
+    branch.plan.chains.resize(images_.size());
+    branch.plan.points.resize(points_.size());
+    const size_t outputs = branch.chain_outputs.size() + branch.point_outputs.size();
+    if (outputs != (branch.is_trunk ? 0 : inputs.size())) {
+      throw Error(ErrorKind::Internal, "a recipe's outputs do not fit its branches");
+    }
+  }
+}
+
+void Renderer::plan(const Sample& sample, Rng rng) {
+  for (size_t number = 0; number < branches_.size(); ++number) {
+    BranchState& branch = branches_[number];
+    Plan& plan = branch.plan;
+    if (number == 0) {
+      open(sample, plan);
+      branch.rng = rng;
+    } else {
+      // Each view has a stream of its own, so that no view's draws depend on another's.
+      const size_t parent = recipe_.branches[number].parent;
+      BranchState& trunk = branches_[parent];
+      branch.rng = Rng(trunk.rng.bits(), 0, 0);
+      plan.points = trunk.plan.points;
+      for (size_t i = 0; i < images_.size(); ++i)
+        plan.chains[i].continue_from(trunk.plan.chains[i], parent);
+    }
+    for (size_t i = 0; i < branch.chain_outputs.size(); ++i) {
+      plan.chains[i].values = recipe_.outputs[branch.chain_outputs[i]].format.values;
+    }
+    for (const auto& step : recipe_.branches[number].steps) step->plan(plan, branch.rng);
+    if (branch.is_trunk) continue;
+    for (Points& field : plan.points) field.move({}, plan.size());  // Clamps what no step has.
+  }
+}
+
+void Renderer::open(const Sample& sample, Plan& plan) {
+  for (size_t i = 0; i < images_.size(); ++i) {
+    StoredImage& image = images_[i];
+    const Input& input = image.input();
+    about(input, images_.size() > 1, [&] {
+      image.open(sample.values[input.field].bytes);
+      image.align_with(images_[0]);
+    });
+    plan.chains[i].reset(input.role, image.size(), image.channels(), input.dtype, limits_);
+  }
+  for (size_t i = 0; i < points_.size(); ++i) {
+    const Input& input = *points_[i];
+    about(input, true,
+          [&] { input.read_points(sample.values[input.field].bytes, plan.points[i]); });
+  }
+}
+
+void Renderer::render(int64_t position, const Place& place, std::vector<Notice>& notices,
+                      Stopwatch& watch) {
+  for (size_t i = 0; i < images_.size(); ++i) {
+    about(images_[i].input(), images_.size() > 1,
+          [&] { render_image(i, position, place, notices, watch); });
+  }
+  for (const BranchState& branch : branches_) {
+    for (size_t i = 0; i < branch.point_outputs.size(); ++i) {
+      const std::vector<double>& numbers = branch.plan.points[i].numbers;
+      uint8_t* into = place(branch.point_outputs[i], numbers.size() * sizeof(float));
+      std::ranges::copy(numbers, reinterpret_cast<float*>(into));
+    }
+  }
+}
+
+bool Renderer::runs(const BranchState& branch, size_t image) const {
+  return !branch.is_trunk || branch.plan.chains[image].computes();
+}
+
+/// Shrinks the source as far as all the chains that start from it allow.
+int Renderer::reduce(size_t image) {
+  if (!images_[image].can_reduce()) return 1;
+  const auto starts = [&](const BranchState& branch) {
+    return runs(branch, image) && !branch.plan.chains[image].trunk();
+  };
+  int factor = 8;
+  for (const BranchState& branch : branches_) {
+    if (starts(branch)) factor = std::min(factor, branch.plan.chains[image].largest_reduction());
+  }
+  for (BranchState& branch : branches_) {
+    if (factor == 1 || !starts(branch)) continue;
+    branch.plan.chains[image].reduce(factor, images_[image].reduced_offset(factor));
+  }
+  return factor;
+}
+
+/// Works back from the outputs to the one rectangle of the source that all of them depend on.
+Rect Renderer::resolve(size_t image) {
+  for (BranchState& branch : branches_) {
+    branch.window = branch.is_trunk ? Rect{} : Rect::whole(branch.plan.size());
+  }
+  Rect source;
+  for (size_t number = branches_.size(); number-- > 0;) {
+    BranchState& branch = branches_[number];
+    if (!runs(branch, image)) continue;
+    Chain& chain = branch.plan.chains[image];
+    branch.needs = chain.resolve(branch.window);
+    Rect& wanted = chain.trunk() ? branches_[*chain.trunk()].window : source;
+    wanted = wanted.joined(branch.needs);
+  }
+  return source;
+}
+
+void Renderer::render_image(size_t image, int64_t position, const Place& place,
+                            std::vector<Notice>& notices, Stopwatch& watch) {
+  const int reduction = reduce(image);
+  const Rect rect = resolve(image);
+  const View source = images_[image].pixels(position, rect, reduction, notices);
+  watch.lap(Phase::Decode);
+  for (BranchState& branch : branches_) {
+    if (!runs(branch, image)) continue;
+    const Chain& chain = branch.plan.chains[image];
+    const BranchState* trunk = chain.trunk() ? &branches_[*chain.trunk()] : nullptr;
+    const View in = trunk != nullptr ? trunk->result.part(branch.needs.within(trunk->window))
+                                     : source.part(branch.needs.within(rect));
+    branch.result = chain.transform(in, branch.is_trunk ? branch.workspace : workspace_);
+    watch.lap(Phase::Transform);
+    if (branch.is_trunk) continue;
+    const size_t output = branch.chain_outputs[image];
+    const OutputFormat& format = recipe_.outputs[output].format;
+    const DType dtype = chain.role() == Role::Image ? format.dtype : in.dtype;
+    uint8_t* into = place(output, chain.size().area() * chain.channels() * dtype.size);
+    chain.write(branch.result, format, into, workspace_);
+    watch.lap(Phase::Write);
+  }
+}
+
+}  // namespace safeio

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "engine/stats.h"
+#include "engine/stored_image.h"
+
+namespace safeio {
+
+/// One thread's way from a sample's stored fields to its outputs: one plan for each branch of the
+/// recipe, and one decode for each field.
+class Renderer {
+ public:
+  /// `inputs` are the fields of the recipe's outputs, the first image first.
+  Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const Limits& limits);
+
+  /// Reads the headers and makes the random choices. The sample must stay valid for `render`.
+  void plan(const Sample& sample, Rng rng);
+
+  /// The size of a branch's images, once planned.
+  [[nodiscard]] Size size(size_t branch) const { return branches_[branch].plan.size(); }
+  [[nodiscard]] const std::deque<StoredImage>& images() const { return images_; }
+
+  /// Gives the memory for an output, by its number, that takes so many bytes.
+  using Place = std::function<uint8_t*(size_t output, size_t bytes)>;
+
+  void render(int64_t position, const Place& place, std::vector<Notice>& notices, Stopwatch& watch);
+
+ private:
+  struct BranchState {
+    Plan plan;
+    Rng rng{0, 0, 0};
+    bool is_trunk = false;  ///< Whether other branches follow it.
+    /// The output that each of the plan's chains, and each of its fields of points, ends in.
+    std::vector<size_t> chain_outputs, point_outputs;
+
+    // These are of the field being rendered.
+    Rect window;  ///< What is needed of its result.
+    Rect needs;   ///< What that depends on.
+    View result;
+    Workspace workspace;  ///< For a trunk, whose result must outlast the branches that follow.
+  };
+
+  void open(const Sample& sample, Plan& plan);
+  [[nodiscard]] bool runs(const BranchState& branch, size_t image) const;
+  int reduce(size_t image);
+  Rect resolve(size_t image);
+  void render_image(size_t image, int64_t position, const Place& place,
+                    std::vector<Notice>& notices, Stopwatch& watch);
+
+  const Recipe& recipe_;
+  const Limits& limits_;
+  std::deque<StoredImage> images_;
+  std::vector<const Input*> points_;
+  std::vector<BranchState> branches_;
+  Workspace workspace_;
+};
+
+}  // namespace safeio

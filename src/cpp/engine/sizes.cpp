@@ -1,0 +1,135 @@
+#include "engine/sizes.h"
+
+#include <algorithm>
+
+#include "engine/renderer.h"
+#include "sources/sample_reader.h"
+
+namespace safeio {
+namespace {
+
+constexpr const char* kHint = "end the transforms with a crop or with Resize((height, width))";
+
+std::string show(Size size) { return cat(size.width, "x", size.height); }
+
+/// Takes a size that is known, or the lack of one, through a step.
+BranchSize after(const Step& step, const BranchSize& before, const Limits& limits) {
+  const Sizing sizing = step.sizing();
+  if (sizing.kind == Sizing::Fixed) return {sizing.size};
+  if (sizing.kind == Sizing::Random) return {.random = true};
+  if (!before.size) return before;
+  Plan plan;
+  plan.chains.emplace_back().reset(Role::Image, *before.size, 3, kUInt8, limits);
+  try {
+    Rng any(0, 0, 0);
+    step.plan(plan, any);
+    return {plan.size()};
+  } catch (const Error& error) {
+    if (!error.skippable()) throw;
+    return {};  // The samples will say what is wrong, and where.
+  }
+}
+
+std::vector<BranchSize> declared_sizes(const Recipe& recipe, const Input& image,
+                                       const Limits& limits) {
+  std::vector<BranchSize> sizes;
+  for (const Branch& branch : recipe.branches) {
+    BranchSize size{image.encoded ? std::nullopt : std::optional(image.size)};
+    if (!sizes.empty()) size = sizes[branch.parent];
+    for (const auto& step : branch.steps) size = after(*step, size, limits);
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+/// What the first few good samples show. It looks at more only while there is none.
+struct Survey {
+  Survey(const Recipe& recipe, std::vector<Input>& inputs, const Source& source)
+      : sizes(recipe.branches.size()) {
+    constexpr int64_t kEnough = 32;
+    Renderer renderer(recipe, inputs, source.limits());
+    SampleReader reader(source);
+    for (int64_t i = 0; i < source.size() && (i < kEnough || sizes[0].empty()); ++i) {
+      try {
+        renderer.plan(reader.read(i), Rng(0, 0, i));
+      } catch (Error& error) {
+        if (!error.skippable()) throw;
+        if (!first_failure) first_failure = error.at(source.locate(i));
+        continue;
+      }
+      for (size_t branch = 0; branch < sizes.size(); ++branch)
+        sizes[branch].push_back(renderer.size(branch));
+      for (const StoredImage& image : renderer.images()) {
+        Input& input = inputs[&image.input() - inputs.data()];
+        if (is_encoded_mask(input) && image.bits() > 8) input.dtype = kUInt16;
+      }
+    }
+  }
+
+  static bool is_encoded_mask(const Input& input) {
+    return input.encoded && input.role == Role::Mask;
+  }
+
+  std::vector<std::vector<Size>> sizes;  ///< For each branch.
+  std::optional<Error> first_failure;
+};
+
+/// The size of most of the samples or, where it depends on the draw, of all.
+Size usual_size(const std::vector<Size>& sizes, bool random, const Source& source) {
+  const auto votes = [&](Size size) { return std::ranges::count(sizes, size); };
+  const Size commonest = *std::ranges::max_element(sizes, {}, votes);
+  const auto other = std::ranges::find_if(sizes, [&](Size size) { return size != commonest; });
+  if (other == sizes.end() || (!random && 2 * votes(commonest) > std::ssize(sizes)))
+    return commonest;
+  throw Error(ErrorKind::Schema,
+              cat("the images of a batch must have one size, but these come out as ",
+                  show(commonest), ", ", show(*other), " and so on"),
+              kHint)
+      .at({.path = source.locate(0).path});
+}
+
+}  // namespace
+
+std::vector<BranchSize> settle_sizes(const Recipe& recipe, std::vector<Input>& inputs,
+                                     const Source& source, size_t batch_size) {
+  std::vector<BranchSize> sizes = declared_sizes(recipe, inputs[0], source.limits());
+  const auto is_open = [&](const Output& output) {
+    return batch_size > 1 && !sizes[output.branch].size;
+  };
+  // Arrays whose sizes disagree do so in every sample.
+  const auto is_misfit = [&](const Input& input) {
+    return has_pixels(input.role) && !input.encoded && !inputs[0].encoded &&
+           input.size != inputs[0].size;
+  };
+  const bool misfits = std::ranges::any_of(inputs, is_misfit);
+  if (!misfits && std::ranges::none_of(recipe.outputs, is_open) &&
+      std::ranges::none_of(inputs, Survey::is_encoded_mask)) {
+    return sizes;
+  }
+  Survey survey(recipe, inputs, source);
+  if (survey.sizes[0].empty() && survey.first_failure) {
+    survey.first_failure->cause += "; the source has no good sample";
+    throw *std::move(survey.first_failure);
+  }
+  for (const Output& output : recipe.outputs) {
+    if (!is_open(output)) continue;
+    const std::vector<Size>& seen = survey.sizes[output.branch];
+    BranchSize& size = sizes[output.branch];
+    size.size = seen.empty() ? Size{1, 1} : usual_size(seen, size.random, source);
+  }
+  return sizes;
+}
+
+Error wrong_size(const BranchSize& expected, Size size) {
+  if (expected.random) {
+    return {ErrorKind::Config,
+            cat("the images of a batch must have one size, but the transforms drew ",
+                show(*expected.size), " for some and ", show(size), " for another"),
+            kHint};
+  }
+  return {ErrorKind::Schema,
+          cat("the image comes out as ", show(size), ", but the others as ", show(*expected.size)),
+          kHint};
+}
+
+}  // namespace safeio
