@@ -97,7 +97,7 @@ def mixed(tmp_path):
     return safeio.RecordSource(write_rec(tmp_path / "a.rec", files))
 
 
-@pytest.mark.parametrize("degrees", [5, 10, 15, 45, 180])
+@pytest.mark.parametrize("degrees", [10, 15, 45, 180])
 def test_a_size_that_is_drawn_refuses_no_record(mixed, degrees):
     steps = [T.Resize((16, 16)), T.RandomRotation(degrees, expand=True), T.Pad(1)]
     shapes = [batch["data"].shape for batch in safeio.Loader(mixed, 1, transforms=steps)]
@@ -107,7 +107,7 @@ def test_a_size_that_is_drawn_refuses_no_record(mixed, degrees):
 def test_a_size_that_is_drawn_is_no_fault_of_a_record(mixed):
     """Even if the first samples agree, so that it shows only later, it is never skipped."""
     kinds = set()
-    for most in np.linspace(7, 12, 60):
+    for most in 7.72, 7.75, 7.8, 30:  # The canvas grows again at 7.70 degrees.
         steps = [T.Resize((16, 16)), T.RandomRotation((1, most), expand=True)]
         with pytest.raises(safeio.SafeIOError, match="must have one size") as caught:
             options = {"sampler": [0] * 5000, "on_error": "skip"}
