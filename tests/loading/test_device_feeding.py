@@ -87,10 +87,23 @@ def test_a_step_that_touches_values_is_finished_by_the_workers(source, link):
     assert fed == contents(make_loader(source, output="torch", **options))
 
 
+def test_the_device_finishes_each_view_that_it_can(source, link):
+    views = [NORMALIZED, [*NORMALIZED, T.RandomErasing(1)], [T.CenterCrop(5), T.ToDtype("float16")]]
+    fed, plain = (
+        make_loader(source, transforms=T.Views(views), device=device) for device in (0, None)
+    )
+    written = [field.dtype.name for field in fed._engine.pipeline.fields]
+    assert written == ["uint8", "float32", "uint8", "int64"]
+    for on_device, on_host in zip(fed, plain, strict=True):
+        for view, expected in zip(on_device["data"], on_host["data"], strict=True):
+            np.testing.assert_array_equal(view.numpy(), expected, strict=True)
+
+
 def test_a_mean_image_is_mirrored_with_its_sample(source, link):
     mean = np.random.default_rng(0).uniform(0, 255, (3, 10, 14)).astype(np.float32)
     recipe = compile_transforms(AUGMENT, channels=3, dtype="float32")
-    recipe = dataclasses.replace(recipe, mean_image=mean)
+    output = dataclasses.replace(recipe.outputs[0], mean_image=mean)
+    recipe = dataclasses.replace(recipe, outputs=[output])
     order = shard_order(np.arange(41), (0, 1), 4, "partial", 0, 0)
     fed, plain = (_delivery.Delivery(source, recipe, device=d, batch_size=4) for d in (0, None))
     assert contents(fed.run(order)) == contents(plain.run(order))

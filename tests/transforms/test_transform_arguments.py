@@ -35,7 +35,7 @@ EVERYTHING = T.Compose(
 )
 
 
-@pytest.mark.parametrize("name", sorted(set(T.__all__) - {"InterpolationMode"}))
+@pytest.mark.parametrize("name", sorted(set(T.__all__) - {"InterpolationMode", "Views"}))
 def test_arguments_and_defaults_are_torchvisions(name):
     def signature(module):
         return [

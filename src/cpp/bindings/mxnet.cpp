@@ -4,7 +4,6 @@
 
 #include "bindings/bindings.h"
 #include "image/arrays.h"
-#include "sources/recordio/index_file.h"
 #include "sources/relabelled_source.h"
 
 namespace safeio::bindings {
@@ -154,14 +153,6 @@ void bind_mxnet(py::module_& module) {
                                           {labels.data(), labels.data() + labels.size()}});
       },
       "images"_a, "path"_a, "ids"_a, "labels"_a);
-  module.def(
-      "visit_index",
-      [](const std::string& path, const Limits& limits, const py::function& visit) {
-        recordio::parse_index(path, limits, [&](std::string_view key, uint64_t at, int64_t lineno) {
-          visit(to_text(key), at, lineno);
-        });
-      },
-      "path"_a, "limits"_a, "visit"_a);
 }
 
 }  // namespace safeio::bindings

@@ -170,6 +170,8 @@ class BatchStream(Iterator[Batch]):
             stats.transform_seconds += transform * 1e-9
             stats.write_seconds += write * 1e-9
 
+            if (recipe := self._engine.recipe) is not None:
+                arrays, all_lengths = recipe.by_field(arrays), recipe.by_field(all_lengths)
             return source._batch(arrays, all_lengths, index, ids, pad), errors, notices
         except BaseException as failure:
             if self._closed and isinstance(failure, Exception):

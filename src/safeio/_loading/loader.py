@@ -34,8 +34,8 @@ class Loader:
         source: A `RecordSource` or another source.
         batch_size: Rows in a full batch.
         transforms: A list or a `Compose` of `safeio.transforms`, for the fields that have a role.
-        roles: The fields that the transforms act on, as name to "image" or "mask". By default the
-            first field is the image. One draw of random choices serves all of a sample's fields.
+        roles: The fields that the transforms act on, as name to "image", "mask", "boxes" or
+            "keypoints". By default the first field is the image. One draw serves all of them.
         channels: 1, 3 (RGB) or 4.
         exif: Whether EXIF orientation is applied.
         dtype: Of images: uint8, or float32 when there is a `Normalize`; also float16 and bfloat16.
