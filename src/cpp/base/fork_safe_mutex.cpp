@@ -8,7 +8,7 @@ namespace safeio {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  std::mutex outermost, mutex;
   std::set<ForkSafeMutex*> members;
   unsigned generation = 0;
 };
@@ -16,6 +16,7 @@ struct Registry {
 Registry& registry();
 
 void lock_all() {
+  registry().outermost.lock();
   registry().mutex.lock();
   for (ForkSafeMutex* member : registry().members) member->lock();
 }
@@ -23,6 +24,7 @@ void lock_all() {
 void unlock_all() {
   for (ForkSafeMutex* member : registry().members) member->unlock();
   registry().mutex.unlock();
+  registry().outermost.unlock();
 }
 
 void enter_child() {
@@ -51,6 +53,8 @@ ForkSafeMutex::~ForkSafeMutex() {
   const std::lock_guard lock(registry().mutex);
   registry().members.erase(this);
 }
+
+std::mutex& outermost_mutex() { return registry().outermost; }
 
 unsigned fork_generation() { return registry().generation; }
 

@@ -20,6 +20,9 @@ class ForkSafeMutex {
   std::mutex mutex_;
 };
 
+/// The one mutex that fork() takes before those, and under which they may therefore be used.
+std::mutex& outermost_mutex();
+
 /// How many forks lie between the first process and this one. An object that remembers it can
 /// tell that it was inherited, and that its threads are gone.
 unsigned fork_generation();

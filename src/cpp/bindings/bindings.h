@@ -20,6 +20,7 @@ using namespace py::literals;
 // One function a topic, each in the file of its name. The first few fill `safeio._core` itself,
 // and the others a submodule each.
 void bind_errors(py::module_& module);
+void bind_storage(py::module_& module);
 void bind_source(py::module_& module);
 void bind_image(py::module_& module);
 void bind_pipeline(py::module_& module);

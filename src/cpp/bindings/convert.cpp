@@ -1,5 +1,4 @@
-#include <unistd.h>
-
+#include "base/thread.h"
 #include "bindings/bindings.h"
 
 namespace safeio::bindings {
@@ -10,7 +9,7 @@ ReleaseGil::~ReleaseGil() {
   } catch (...) {
     // An exiting interpreter ends a thread that asks for the GIL by unwinding it, which would
     // abort the process here. Park the thread, as newer versions of CPython do.
-    for (;;) ::pause();
+    park_thread();
   }
 }
 

@@ -32,8 +32,12 @@ py::object to_exception(const Error& error) {
     }
     fields["stack"] = stack;
   }
-  return py::module_::import("safeio._storage.native_errors")
-      .attr("build")(class_name(error.kind), error.fault, to_text(error.cause), fields);
+  py::object exception =
+      py::module_::import("safeio._storage.native_errors")
+          .attr("build")(class_name(error.kind), error.fault, to_text(error.cause), fields);
+  if (error.origin)
+    exception.attr("__cause__") = py::handle(static_cast<PyObject*>(error.origin.get()));
+  return exception;
 }
 
 void bind_errors(py::module_& module) {

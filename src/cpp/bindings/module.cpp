@@ -15,13 +15,21 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
 }
 
+void wait_without_gil(const std::function<void()>& wait) {
+  // PyGILState_Check says yes to every thread of an interpreter that is exiting.
+  const bool held = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
+  held ? safeio::bindings::without_gil(wait) : wait();
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   using namespace safeio::bindings;
   safeio::prepare_opencv();
   safeio::set_interrupt_hook(check_signals);
+  safeio::set_aside_hook(wait_without_gil);
   bind_errors(module);
+  bind_storage(module);
   bind_source(module);
   bind_image(module);
   bind_pipeline(module);

@@ -26,8 +26,11 @@ class OwnedRun {
  public:
   explicit OwnedRun(std::unique_ptr<Run> run) : run_(std::move(run)) {}
   ~OwnedRun() {
-    if (inherited()) [[maybe_unused]]
-      const Run* leaked = run_.release();
+    if (inherited()) {
+      [[maybe_unused]] const Run* leaked = run_.release();
+    } else {
+      without_gil([&] { run_.reset(); });  // Its threads may be waiting for the GIL.
+    }
   }
   OwnedRun(const OwnedRun&) = delete;
   OwnedRun& operator=(const OwnedRun&) = delete;
@@ -80,7 +83,8 @@ void bind_run(py::module_& module) {
   py::class_<OwnedRun>(module, "Run")
       .def(py::init([](const std::shared_ptr<Pipeline>& pipeline, const Flat<int64_t>& positions,
                        size_t own_rows, size_t batches, bool full, uint64_t seed, uint64_t epoch,
-                       uint64_t first_place, size_t first_batch, size_t threads) {
+                       uint64_t first_place, size_t first_batch, size_t threads,
+                       std::optional<double> read_timeout) {
              Order order{{positions.data(), positions.data() + positions.size()},
                          own_rows,
                          batches,
@@ -88,11 +92,15 @@ void bind_run(py::module_& module) {
                          seed,
                          epoch,
                          first_place};
-             return std::make_unique<OwnedRun>(
-                 std::make_unique<Run>(pipeline, std::move(order), first_batch, threads));
+             const Timeout timeout = read_timeout ? Timeout(*read_timeout) : Timeout();
+             return std::make_unique<OwnedRun>(without_gil([&] {
+               return std::make_unique<Run>(pipeline, std::move(order), first_batch, threads,
+                                            timeout);
+             }));
            }),
            "pipeline"_a, py::kw_only(), "positions"_a, "own_rows"_a, "batches"_a, "full"_a,
-           "seed"_a, "epoch"_a, "first_place"_a, "first_batch"_a, "threads"_a)
+           "seed"_a, "epoch"_a, "first_place"_a, "first_batch"_a, "threads"_a,
+           "read_timeout"_a = py::none())
       .def_property_readonly("inherited", &OwnedRun::inherited)
       .def("next", &OwnedRun::next)
       .def("stop", &OwnedRun::stop)

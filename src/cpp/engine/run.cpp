@@ -1,11 +1,11 @@
 #include "engine/run.h"
 
-#include <pthread.h>
-
 #include <algorithm>
+#include <deque>
 #include <numeric>
-#include <system_error>
 #include <utility>
+
+#include "engine/io_pool.h"
 
 namespace safeio {
 namespace {
@@ -13,13 +13,84 @@ namespace {
 /// A worker takes about this much work at once, so that cheap samples share the cost of the lock.
 constexpr int64_t kClaimNanoseconds = 100'000;
 
+constexpr size_t kNowhere = SIZE_MAX;
+
 }  // namespace
 
-Run::Run(std::shared_ptr<const Pipeline> pipeline, Order order, size_t first_batch, size_t threads)
+class Run::State : public std::enable_shared_from_this<State> {
+ public:
+  State(std::shared_ptr<const Pipeline> pipeline, Order order, size_t first_batch, Timeout timeout);
+
+  void start(size_t threads);
+  std::optional<Batch> next(std::chrono::milliseconds patience);
+  void stop();
+  Stats take_stats();
+
+ private:
+  struct Slot {
+    explicit Slot(const Pipeline& pipeline) : draft(pipeline) {}
+    BatchDraft draft;
+    size_t unfinished = 0;
+    std::optional<Batch> ready;
+  };
+
+  /// Rows that one worker has taken. `place` is the first one's in the order.
+  struct Claim {
+    size_t batch = 0, first_row = 0, rows = 0, place = 0;
+  };
+
+  void work(size_t number);
+  std::optional<Claim> claim(size_t number, size_t most_rows);
+  void fill(const Claim& claim, Worker& worker);
+  void finish(size_t number, const Claim& claim, Worker& worker);
+  Slot& slot_of(size_t batch) { return slots_[batch % slots_.size()]; }
+  [[nodiscard]] size_t next_place() const {
+    return claiming_ * pipeline_->batch_size() + next_row_;
+  }
+
+  std::shared_ptr<const Pipeline> pipeline_;
+  Order order_;
+  Timeout timeout_;
+  Crew crew_;
+  const std::atomic<bool>& stopping_ = crew_.stopping();
+  Assembler assembler_;
+  IoPool pool_;
+
+  std::mutex mutex_;
+  std::condition_variable has_room_, has_batch_;
+  std::deque<Slot> slots_;
+  size_t delivered_, claiming_, next_row_ = 0;
+  std::vector<size_t> reading_;  ///< The place of each worker's claim.
+  std::exception_ptr failure_;   ///< Of a worker itself, outside any row.
+  Stats stats_;
+};
+
+Run::Run(std::shared_ptr<const Pipeline> pipeline, Order order, size_t first_batch, size_t threads,
+         Timeout read_timeout)
+    : state_(std::make_shared<State>(std::move(pipeline), std::move(order), first_batch,
+                                     read_timeout)) {
+  try {
+    state_->start(threads);
+  } catch (...) {
+    state_->stop();
+    throw;
+  }
+}
+
+Run::~Run() { stop(); }
+void Run::stop() { state_->stop(); }
+std::optional<Batch> Run::next(std::chrono::milliseconds patience) {
+  return state_->next(patience);
+}
+Stats Run::take_stats() { return state_->take_stats(); }
+
+Run::State::State(std::shared_ptr<const Pipeline> pipeline, Order order, size_t first_batch,
+                  Timeout timeout)
     : pipeline_(std::move(pipeline)),
       order_(std::move(order)),
+      timeout_(timeout),
       assembler_(*pipeline_, order_, stopping_),
-      read_ahead_(pipeline_->source(), order_.positions),
+      pool_(pipeline_->source(), order_.positions, crew_),
       delivered_(first_batch),
       claiming_(first_batch) {
   const int64_t size = pipeline_->source().size();
@@ -29,36 +100,35 @@ Run::Run(std::shared_ptr<const Pipeline> pipeline, Order order, size_t first_bat
                                        with_commas(size), " samples"));
   }
   for (size_t i = 0; i < pipeline_->prefetch(); ++i) slots_.emplace_back(*pipeline_);
-  threads_.reserve(threads);
-  try {
-    for (size_t i = 0; i < threads; ++i) threads_.emplace_back(&Run::work, this);
-  } catch (const std::exception& failure) {
-    stop();
-    throw Error(ErrorKind::Config, cat("cannot start ", threads, " threads: ", failure.what()),
-                "ask for fewer threads");
-  }
 }
 
-Run::~Run() { stop(); }
+void Run::State::start(size_t threads) {
+  // No worker takes memory until all have started, since a thread needs a little to start with.
+  const std::lock_guard lock(mutex_);
+  reading_.assign(threads, kNowhere);
+  crew_.keep_alive(weak_from_this());
+  for (size_t i = 0; i < threads; ++i) crew_.start(Crew::Role::Worker, [this, i] { work(i); });
+}
 
-void Run::stop() {
+void Run::State::stop() {
   {
     // Under the mutex, or a worker could test the flag, miss the wake-up, and sleep for ever.
     const std::lock_guard lock(mutex_);
-    stopping_ = true;
+    crew_.ask_to_stop();
   }
   has_room_.notify_all();
   has_batch_.notify_all();
-  const std::lock_guard lock(joining_);
-  for (std::thread& thread : threads_) thread.join();
-  threads_.clear();
+  pool_.stop();
+  crew_.finish();
 }
 
-std::optional<Batch> Run::next(std::chrono::milliseconds patience) {
+std::optional<Batch> Run::State::next(std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
   const auto over = [&] { return stopping_ || delivered_ >= order_.batches; };
   const auto settled = [&] { return over() || slot_of(delivered_).ready || failure_; };
   if (!settled() && (patience.count() == 0 || !has_batch_.wait_for(lock, patience, settled))) {
+    lock.unlock();
+    if (patience.count() > 0) crew_.check_overdue(timeout_);
     return std::nullopt;
   }
   if (over()) throw Error(ErrorKind::Config, "the iterator was closed");
@@ -69,18 +139,21 @@ std::optional<Batch> Run::next(std::chrono::milliseconds patience) {
   return batch;
 }
 
-Stats Run::take_stats() {
+Stats Run::State::take_stats() {
   const std::lock_guard lock(mutex_);
   return std::exchange(stats_, {});
 }
 
-void Run::work() {
-  pthread_setname_np(pthread_self(), "safeio worker");
+void Run::State::work(size_t number) {
+  std::unique_lock all_started(mutex_);
+  all_started.unlock();
   try {
     Worker worker(*pipeline_, pipeline_->source().reader());
     size_t most_rows = 1;
-    while (const std::optional<Claim> taken = claim(most_rows)) {
-      const int64_t waits = ReadAhead::waits();
+    while (const std::optional<Claim> taken = claim(number, most_rows)) {
+      const auto asked = pool_.holding() ? Clock::now() : Clock::time_point();
+      IoPool::Turn turn(pool_, taken->place, taken->place + taken->rows);
+      const auto waited = asked == Clock::time_point() ? Clock::duration() : Clock::now() - asked;
       worker.watch.restart();
       fill(*taken, worker);
       if (stopping_) return;
@@ -90,9 +163,9 @@ void Run::work() {
       // Growing by steps keeps one cheap sample from claiming many dear ones.
       most_rows = std::clamp<size_t>(kClaimNanoseconds * rows / (total + 1), 1, 4 * most_rows);
       most_rows = std::min(most_rows, pipeline_->batch_size());
-      read_ahead_.report(taken->batch * pipeline_->batch_size() + taken->first_row + taken->rows,
-                         spent[Phase::Read] / rows, waits);
-      finish(*taken, worker);
+      spent[Phase::Read] += std::chrono::nanoseconds(waited).count();
+      turn.report();
+      finish(number, *taken, worker);
     }
   } catch (...) {
     const std::lock_guard lock(mutex_);
@@ -101,7 +174,7 @@ void Run::work() {
   }
 }
 
-std::optional<Run::Claim> Run::claim(size_t most_rows) {
+std::optional<Run::State::Claim> Run::State::claim(size_t number, size_t most_rows) {
   std::unique_lock lock(mutex_);
   const auto over = [&] { return stopping_ || claiming_ >= order_.batches; };
   has_room_.wait(lock, [&] { return over() || claiming_ < delivered_ + slots_.size(); });
@@ -111,7 +184,8 @@ std::optional<Run::Claim> Run::claim(size_t most_rows) {
     slot_of(claiming_).draft.open();
     slot_of(claiming_).unfinished = rows;
   }
-  const Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_)};
+  const Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_), next_place()};
+  reading_[number] = taken.place;
   next_row_ += taken.rows;
   if (next_row_ == rows) {
     ++claiming_;
@@ -120,24 +194,27 @@ std::optional<Run::Claim> Run::claim(size_t most_rows) {
   return taken;
 }
 
-void Run::fill(const Claim& claim, Worker& worker) {
+void Run::State::fill(const Claim& claim, Worker& worker) {
   if (claim.rows == 0) return;
   BatchDraft& draft = slot_of(claim.batch).draft;
-  const size_t first = claim.batch * pipeline_->batch_size() + claim.first_row;
-  const auto positions = std::span(order_.positions).subspan(first, claim.rows);
+  const auto positions = std::span(order_.positions).subspan(claim.place, claim.rows);
   if (worker.fill_many(draft, claim.first_row, positions)) return;
   for (size_t i = 0; i < claim.rows && !stopping_; ++i) {
-    worker.fill(draft, claim.first_row + i, positions[i], order_.rng(first + i));
+    worker.fill(draft, claim.first_row + i, positions[i], order_.rng(claim.place + i));
   }
 }
 
-void Run::finish(const Claim& claim, Worker& worker) {
+void Run::State::finish(size_t number, const Claim& claim, Worker& worker) {
   Slot& slot = slot_of(claim.batch);
   std::unique_lock lock(mutex_);
   stats_ += worker.watch.stats;
   slot.unfinished -= claim.rows;
-  if (slot.unfinished > 0) return;
+  const bool last = slot.unfinished == 0;
+  reading_[number] = kNowhere;
+  const size_t passed = pool_.holding() ? std::min(std::ranges::min(reading_), next_place()) : 0;
   lock.unlock();
+  if (passed > 0) pool_.passed(passed);
+  if (!last) return;
   Batch batch = assembler_.assemble(slot.draft, claim.batch, worker);
   lock.lock();
   slot.ready = std::move(batch);

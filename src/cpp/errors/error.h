@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -78,6 +79,7 @@ struct Error : std::exception {
   int error_number = 0;
   OpenCVDetails opencv;
   std::vector<HDF5Frame> stack;
+  std::shared_ptr<void> origin;  ///< The Python exception behind it, which only the bindings know.
 };
 
 /// Something that loads but that the user should know. Each topic becomes one warning a source.

@@ -74,7 +74,8 @@ class Reader {
     return false;
   }
 
-  /// Starts fetching a sample from slow storage, without waiting for it.
+  /// Called on an I/O thread, while storage is slow, for a sample that some other reader will be
+  /// asked for: tells `File::will_need` all the ranges that `read` will take.
   virtual void will_need(int64_t /*position*/) {}
 };
 

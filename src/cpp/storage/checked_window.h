@@ -22,7 +22,7 @@ class CheckedWindow {
     if (offset < start_ || offset + count > start_ + held_.size()) {
       held_ = {};
       const Bytes bytes = window_.at(offset, count);
-      files_.check_unchanged(number_, *file_);
+      file_->check_unchanged();
       held_ = as_text(bytes);
       start_ = offset;
     }

@@ -1,97 +1,127 @@
 #include "storage/file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <new>
-#include <system_error>
 
 #include "base/interrupt.h"
+#include "storage/errand.h"
+#include "storage/fetched.h"
+#include "storage/file_set.h"
+#include "storage/original.h"
+#include "storage/retry.h"
 
 namespace safeio {
-namespace {
 
-File::Stamp stamp_of(const struct stat& status) {
-  // Unsigned, because a file may carry any date.
-  const uint64_t nanoseconds = static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
-                               static_cast<uint64_t>(status.st_mtim.tv_nsec);
-  return {static_cast<uint64_t>(status.st_size), static_cast<int64_t>(nanoseconds)};
+File::File(const std::string& path)
+    : storage_(blocking({path, Request::Open},
+                        [path] {
+                          std::shared_ptr<Storage> storage = open_retrying(path);
+                          storage->stamp_is_at_hand();
+                          return storage;
+                        })),
+      size_(storage_->stamp_on_opening().size) {}
+
+File::File(const FileSet& set, size_t number, std::shared_ptr<Original> original,
+           std::shared_ptr<Storage> storage)
+    : set_(&set),
+      number_(number),
+      original_(std::move(original)),
+      storage_(std::move(storage)),
+      size_(original_->size()) {}
+
+const std::string& File::path() const { return original_ ? original_->name() : storage_->name(); }
+
+const std::shared_ptr<Storage>& File::storage() const {
+  if (!storage_) storage_ = set_->reopen(number_)->storage_;
+  return storage_;
 }
 
-}  // namespace
-
-Error system_error(std::string_view action, const std::string& path, int error_number) {
-  if (error_number == ENOMEM) throw std::bad_alloc();
-  // These blame the path, which may come from a damaged line of a list, and not the disk.
-  const bool missing = error_number == ENOENT || error_number == ENOTDIR ||
-                       error_number == ENAMETOOLONG || error_number == ELOOP;
-  Error error(missing ? ErrorKind::MissingFile : ErrorKind::Storage,
-              cat("cannot ", action, " the file: ", std::generic_category().message(error_number)));
-  error.error_number = missing ? ENOENT : error_number;
-  error.where.path = path;
-  return error;
-}
-
-Error changed_file_error(const std::string& path) {
-  return Error(ErrorKind::Storage, "the file was shortened or rewritten after it was opened",
-               "open it again once whatever writes to it has finished")
-      .at({.path = path});
-}
-
-// O_NONBLOCK keeps a named pipe from hanging the open. It has no effect on regular files.
-File::File(std::string path)
-    : path_(std::move(path)),
-      descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) throw system_error("open", path_, errno);
-  struct stat status{};
-  const int failure = ::fstat(descriptor_, &status) == 0 ? 0 : errno;
-  if (failure == 0 && S_ISREG(status.st_mode)) {
-    opened_ = stamp_of(status);
-    return;
-  }
-  ::close(descriptor_);
-  if (failure != 0) throw system_error("open", path_, failure);
-  throw Error(ErrorKind::Format, S_ISDIR(status.st_mode)
-                                     ? "this is a folder, not a file"
-                                     : "this is a pipe or a device, not a regular file")
-      .at({.path = path_});
-}
-
-File::~File() { ::close(descriptor_); }
-
-File::Stamp File::stamp() const {
-  struct stat status{};
-  if (::fstat(descriptor_, &status) != 0) throw system_error("read", path_, errno);
-  return stamp_of(status);
-}
-
-size_t File::read_some(uint64_t offset, void* into, size_t count) const {
+size_t File::copy_fetched(uint64_t offset, uint8_t* into, size_t count) const {
+  if (!Fetched::readable()) return 0;
   size_t done = 0;
-  while (done < count) {
-    const ssize_t got = ::pread(descriptor_, static_cast<char*>(into) + done, count - done,
-                                static_cast<off_t>(offset + done));
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) throw system_error("read", path_, errno).at({.offset = offset});
-    if (got > 0) done += static_cast<size_t>(got);
+  for (std::shared_ptr<const Piece> piece; done < count;) {
+    const Bytes bytes =
+        Fetched::find({original_.get(), 0, offset + done}, piece, Attempts::active() == nullptr);
+    if (bytes.empty()) break;
+    const size_t taken = std::min(bytes.size(), count - done);
+    std::memcpy(into + done, bytes.data(), taken);
+    done += taken;
   }
   return done;
 }
 
-void File::read(uint64_t offset, void* into, size_t count) const {
-  if (read_some(offset, into, count) < count) throw changed_file_error(path_);
+size_t File::read_stored(uint64_t offset, uint8_t* into, size_t count, size_t granule) const {
+  if (count == 0) return 0;
+  const std::shared_ptr<Storage>& from = storage();
+  if (may_block(from->name())) {
+    const Waiting waiting(from->name(), count);
+    return read_retrying(*from, offset, into, count);
+  }
+  if (from->read_at_once(offset, into, count)) return count;
+
+  // Not into the caller's memory, which may be gone by the time that the bytes come.
+  const uint64_t start = offset / granule * granule;
+  const uint64_t whole = (offset + count + granule - 1) / granule * granule;
+  const size_t size = std::max(std::min(whole, size_), offset + count) - start;
+  const auto original = Fetched::filling() ? original_ : nullptr;
+  const auto piece = blocking({from->name(), Request::Read, start, size}, [=, storage = from] {
+    auto read = std::make_shared<Piece>(size);
+    read->size = read_retrying(*storage, start, read->data, size);
+    if (original) original->check(*storage);
+    return read;
+  });
+  if (original) Fetched::keep({original.get(), 0, start}, piece);
+  const size_t skipped = std::min<size_t>(offset - start, piece->size);
+  count = std::min(count, piece->size - skipped);
+  std::memcpy(into, piece->data + skipped, count);
+  return count;
+}
+
+size_t File::read_some(uint64_t offset, void* into, size_t count) const {
+  return read_stored(offset, static_cast<uint8_t*>(into), count, 1);
+}
+
+void File::read(uint64_t offset, void* into, size_t count, size_t granule) const {
+  auto* bytes = static_cast<uint8_t*>(into);
+  const size_t done = copy_fetched(offset, bytes, count);
+  if (done + read_stored(offset + done, bytes + done, count - done, granule) < count)
+    throw changed_file_error(path());
+}
+
+size_t File::read_at_least(uint64_t offset, void* into, size_t least, size_t most) const {
+  const size_t done = copy_fetched(offset, static_cast<uint8_t*>(into), most);
+  if (done >= least && done > 0) return done;
+  read(offset + done, static_cast<uint8_t*>(into) + done, most - done);
+  return most;
 }
 
 void File::will_need(uint64_t offset, uint64_t count) const {
-  // Linux cuts each request down to the device's read-ahead size, which may be as small as this.
-  constexpr uint64_t kPiece = 128 << 10;
-  const uint64_t end = std::min(offset + count, size());
-  for (uint64_t at = offset; at < end; at += kPiece) {
-    ::posix_fadvise(descriptor_, static_cast<off_t>(at),
-                    static_cast<off_t>(std::min(kPiece, end - at)), POSIX_FADV_WILLNEED);
+  if (offset >= size_) return;
+  count = std::min(count, size_ - offset);
+  if (!Fetched::filling()) {
+    const Waiting waiting(path());
+    return storage()->advise(offset, count);
   }
+  Fetched::wish({original_.get(), 0, offset}, count,
+                [file = *this](uint64_t start, std::span<uint8_t> into) {
+                  if (file.read_some(start, into.data(), into.size()) < into.size())
+                    throw changed_file_error(file.path());
+                  file.check_unchanged();
+                });
+}
+
+void File::check_unchanged() const {
+  if (!storage_) return;  // All that was read had been fetched, and was checked then.
+  try {
+    if (storage_->stamp_is_at_hand()) {
+      if (original_->accepts(storage_->stamp())) return;
+    }
+  } catch (const Error& error) {
+    if (error.error_number != ESTALE) throw;
+  }
+  blocking({path(), Request::Stat}, [original = original_, storage = storage_] {
+    original->check(*storage);
+    return true;
+  });
 }
 
 Bytes FileWindow::at(uint64_t offset, size_t count) {
@@ -108,8 +138,7 @@ Bytes FileWindow::at(uint64_t offset, size_t count) {
     const size_t size = std::min<uint64_t>(std::max(count, ahead), remaining);
     held_ = {};
     uint8_t* memory = scratch_.reserve(size);
-    file_.read(offset, memory, size);
-    held_ = {memory, size};
+    held_ = {memory, file_.read_at_least(offset, memory, count, size)};
     start_ = offset;
   }
   return held_.subspan(offset - start_);

@@ -4,50 +4,61 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "errors/error.h"
+#include "storage/storage.h"
 
 namespace safeio {
 
-/// The error for a failed system call: MissingFile where the path is absent, else Storage.
-Error system_error(std::string_view action, const std::string& path, int error_number);
+class FileSet;
+class Original;
 
-/// A regular file, open for positional reads: safe across threads and fork, and free of SIGBUS.
+/// A path or a URL, open for positional reads. A read takes bytes that were fetched ahead, tries
+/// again after a passing failure, and never holds up Ctrl-C, a time-out or a run's end. Safe across
+/// threads and fork.
 class File {
  public:
-  /// What changes when a file is written to.
-  struct Stamp {
-    uint64_t size = 0;
-    int64_t modified_ns = 0;
-    bool operator==(const Stamp&) const = default;
-  };
+  explicit File(const std::string& path);
 
-  explicit File(std::string path);
-  ~File();
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] uint64_t size() const { return opened_.size; }  ///< On opening.
-  [[nodiscard]] Stamp stamp_on_opening() const { return opened_; }
-  [[nodiscard]] Stamp stamp() const;
+  [[nodiscard]] const std::string& path() const;
+  [[nodiscard]] uint64_t size() const { return size_; }  ///< On opening.
 
   /// Reads up to `count` bytes, and fewer only where the file ends.
   size_t read_some(uint64_t offset, void* into, size_t count) const;
 
   /// Reads bytes that the file had on opening. If it has shrunk since, that is a Storage error.
-  void read(uint64_t offset, void* into, size_t count) const;
+  /// Under `Attempts`, a read that has to wait brings whole blocks of `granule` bytes.
+  void read(uint64_t offset, void* into, size_t count, size_t granule = 1) const;
 
-  /// Asks the system to start fetching a range, and returns at once.
+  /// Reads `most` bytes or, if that spares a request, no fewer than `least`. Returns how many.
+  size_t read_at_least(uint64_t offset, void* into, size_t least, size_t most) const;
+
+  /// For `Reader::will_need`: has a range fetched, for a file of a set.
   void will_need(uint64_t offset, uint64_t count) const;
 
- private:
-  std::string path_;
-  int descriptor_;
-  Stamp opened_;
-};
+  /// For a file of a set: throws a Storage error if it no longer holds what was added. What was
+  /// read counts only after this. It costs one fstat.
+  void check_unchanged() const;
 
-/// The error for a file that is no longer what was opened.
-Error changed_file_error(const std::string& path);
+  [[nodiscard]] const std::shared_ptr<Storage>& storage() const;
+
+  /// Stands for a file of a set, however often that is opened.
+  [[nodiscard]] std::shared_ptr<const void> identity() const { return original_; }
+
+ private:
+  friend FileSet;
+
+  /// Without `storage`, it is opened on first use, and only one thread may use this object.
+  File(const FileSet& set, size_t number, std::shared_ptr<Original> original,
+       std::shared_ptr<Storage> storage);
+
+  size_t copy_fetched(uint64_t offset, uint8_t* into, size_t count) const;
+  size_t read_stored(uint64_t offset, uint8_t* into, size_t count, size_t granule) const;
+
+  const FileSet* set_ = nullptr;
+  size_t number_ = 0;
+  std::shared_ptr<Original> original_;
+  mutable std::shared_ptr<Storage> storage_;
+  uint64_t size_;
+};
 
 /// A buffered view of a file, for scans that look at a few bytes here and there.
 class FileWindow {

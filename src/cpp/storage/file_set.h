@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/fork_safe_mutex.h"
@@ -11,36 +12,41 @@
 namespace safeio {
 
 /// The files of one source. It holds a bounded number of descriptors however many files there
-/// are, and notices a file that is rewritten while it is in use.
+/// are, and remembers what each was, for `File::check_unchanged`. Thread-safe.
 class FileSet {
  public:
-  /// Opens a file and returns its number. Not thread-safe: for the source's constructor.
+  FileSet();
+  FileSet(const FileSet&) = delete;
+  FileSet& operator=(const FileSet&) = delete;
+
+  /// Opens a file and returns its number.
   size_t add(const std::string& path);
 
-  [[nodiscard]] size_t size() const { return entries_.size(); }
-  [[nodiscard]] const std::string& path(size_t number) const { return entries_[number].path; }
+  /// The number of a file, which is added if the set lacks it.
+  size_t number_of(const std::string& path);
 
-  /// The open file, which stays open while the pointer is held. Thread-safe.
+  [[nodiscard]] size_t size() const;
+  [[nodiscard]] const std::string& path(size_t number) const;
+
+  /// A file for the calling thread, which stays open while the pointer is held.
   [[nodiscard]] std::shared_ptr<const File> open(size_t number) const;
 
-  /// Throws a Storage error if `file` no longer holds what was added. Call it after reading: it
-  /// costs one fstat. A file that was only touched or appended to passes.
-  void check_unchanged(size_t number, const File& file) const;
-
  private:
+  friend File;
+
   struct Entry {
-    std::string path;
-    uint64_t size = 0;
-    uint32_t fingerprint = 0;
-    File::Stamp accepted;
+    std::shared_ptr<Original> original;
     std::shared_ptr<const File> file;
   };
 
-  void keep_open(size_t number, std::shared_ptr<const File> file) const;
+  std::shared_ptr<const File> reopen(size_t number) const;
+  void keep_open(size_t number, const std::shared_ptr<const File>& file) const;
 
-  mutable ForkSafeMutex mutex_;
+  std::shared_ptr<ForkSafeMutex> mutex_;
+  size_t most_open_;
   mutable std::vector<Entry> entries_;
   mutable std::deque<size_t> open_order_;
+  std::unordered_map<std::string_view, size_t> numbers_;
 };
 
 }  // namespace safeio

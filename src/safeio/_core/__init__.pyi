@@ -10,3 +10,4 @@ from ._image import *
 from ._pipeline import *
 from ._run import *
 from ._source import *
+from ._storage import *

@@ -23,6 +23,7 @@ class Run:
         first_place: int,
         first_batch: int,
         threads: int,
+        read_timeout: float | None = None,
     ) -> None: ...
     @property
     def inherited(self) -> bool: ...

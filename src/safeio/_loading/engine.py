@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import atexit
 import dataclasses
+import numbers
 import time
 import weakref
 from collections.abc import Iterator
+from typing import Any
 
 from safeio import _core
 from safeio._base.arguments import whole_number
@@ -15,7 +17,7 @@ from safeio._formats.source import Source
 from safeio._loading.bad_records import BadRecords, OnError
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
-from safeio.errors import DataError
+from safeio.errors import ConfigError, DataError
 from safeio.transforms._recipe import Recipe
 
 DEFAULT_READ_TIMEOUT = 600.0
@@ -28,6 +30,15 @@ def _stop_live_streams() -> None:
     """Workers must be joined before the native libraries shut down."""
     for stream in list(_live_streams):
         stream.close()
+    _core.shut_down()
+
+
+def _seconds(name: str, value: Any) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise ConfigError(f"{name} must be a positive number of seconds, or None, not {value!r}")
+    return float(value)
 
 
 @dataclasses.dataclass
@@ -69,7 +80,7 @@ class Engine:
     ) -> None:
         self.source = source
         self.recipe = recipe
-        self.read_timeout = read_timeout
+        self.read_timeout = _seconds("read_timeout", read_timeout)
         self.batch_size = whole_number("batch_size", batch_size, 1, 2**31 - 1)
         self.threads = (
             default_threads() if threads is None else whole_number("threads", threads, 1, 4096)
@@ -78,9 +89,13 @@ class Engine:
             prefetch = max(4, -(-2 * self.threads // self.batch_size))
         self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
         self.bad_records = BadRecords(on_error, max_errors, len(source))
-        self.pipeline = _core.Pipeline(
-            source._native, recipe.native() if recipe else None, self.batch_size, self.prefetch
-        )
+        earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
+        try:
+            self.pipeline = _core.Pipeline(
+                source._native, recipe.native() if recipe else None, self.batch_size, self.prefetch
+            )
+        finally:
+            _core.set_own_timeout(earlier)
         self._stats = Stats()
         self._streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 
@@ -116,6 +131,7 @@ class BatchStream(Iterator[Batch]):
         self._order = order
         self.delivered = first_batch
         self._closed = False
+        self._in_step = True  # False while the run may have given a batch that is not yet held.
         self._run: _core.Run | None = self._start()
         self._held: tuple[Batch, list[DataError], list[tuple[str, str]]] | None = None
 
@@ -123,19 +139,23 @@ class BatchStream(Iterator[Batch]):
         if self._closed or self.delivered >= self._order.batches:
             raise StopIteration
         if self._held is None:
-            self._held = self._fetch()
+            self._fetch()
+        if self._held is None:  # Another thread has closed it.
+            raise StopIteration
         batch, errors, notices = self._held
         if errors:
             self._engine.bad_records.settle(errors)
         if notices:
             self._engine.source._notices.give(notices)
+        stats, samples = self._engine._stats, len(batch.index) - batch.pad
+        if self.delivered + 1 == self._order.batches:
+            self._stop()
+        # Python runs signal handlers at calls and loops. With none from here on, Ctrl-C either
+        # leaves the batch held or comes after it was delivered.
+        stats.batches += 1
+        stats.samples += samples
         self._held = None
         self.delivered += 1
-        stats = self._engine._stats
-        stats.batches += 1
-        stats.samples += len(batch.index) - batch.pad
-        if self.delivered == self._order.batches:
-            self.close()
         return batch
 
     def close(self) -> None:
@@ -152,16 +172,22 @@ class BatchStream(Iterator[Batch]):
     def _start(self) -> _core.Run:
         engine = self._engine
         return _core.Run(
-            engine.pipeline, **vars(self._order), first_batch=self.delivered, threads=engine.threads
+            engine.pipeline,
+            **vars(self._order),
+            first_batch=self.delivered,
+            threads=engine.threads,
+            read_timeout=engine.read_timeout,
         )
 
-    def _fetch(self) -> tuple[Batch, list[DataError], list[tuple[str, str]]]:
+    def _fetch(self) -> None:
         # A batch is a function of the order, so a new run can take over after a fork or a failure.
-        if self._run is None or self._run.inherited:
+        if self._run is None or self._run.inherited or not self._in_step:
+            self._stop()
             self._run = self._start()
         run, source, stats = self._run, self._engine.source, self._engine._stats
         started = time.perf_counter()
         try:
+            self._in_step = False
             arrays, all_lengths, index, ids, pad, errors, notices = run.next()
             stats.wait_seconds += time.perf_counter() - started
             read, decode, transform, write = run.take_stats()
@@ -172,11 +198,12 @@ class BatchStream(Iterator[Batch]):
 
             if (recipe := self._engine.recipe) is not None:
                 arrays, all_lengths = recipe.by_field(arrays), recipe.by_field(all_lengths)
-            return source._batch(arrays, all_lengths, index, ids, pad), errors, notices
+            self._held = source._batch(arrays, all_lengths, index, ids, pad), errors, notices
+            self._in_step = True
         except BaseException as failure:
             if self._closed and isinstance(failure, Exception):
                 raise StopIteration from None
-            # Dropping the run joins its workers, so Ctrl-C waits for one sample at most.
+            # This waits for one sample at most, and not for a read that hangs.
             self._stop()
             if isinstance(failure, DataError):  # No sample is good, so there is nothing to lose.
                 self.close()

@@ -15,6 +15,8 @@
 #include "sources/kaldi/kaldi_source.h"
 #include "sources/recordio/record_source.h"
 #include "sources/relabelled_source.h"
+#include "storage/crew.h"
+#include "storage/local_file.h"
 #include "support.h"
 
 namespace safeio::testing {
@@ -28,14 +30,32 @@ struct Case {
   bool images = false;
 };
 
+/// A file as far://name. Each read goes to another thread, and makes the HDF5 library start again.
+class Far final : public Storage {
+ public:
+  explicit Far(const std::string& url) : Storage(url), file_(open_local_file(url.substr(6))) {
+    opened_ = {file_->stamp_on_opening().size};
+  }
+  Stamp stamp() override { return opened_; }
+  bool stamp_is_at_hand() override { return true; }
+  size_t read(uint64_t offset, void* into, size_t count) override {
+    std::this_thread::sleep_for(std::chrono::microseconds(300));
+    return file_->read(offset, into, count);
+  }
+
+ private:
+  std::shared_ptr<Storage> file_;
+};
+
 std::shared_ptr<const Source> records(const std::vector<recordio::RecordFile>& files,
                                       const LabelOptions& labels = {}) {
   return std::make_shared<recordio::RecordSource>(files, labels, Limits{});
 }
 
 std::shared_ptr<const Source> dataset(const std::string& name, std::vector<size_t> axes,
-                                      DType dtype, uint64_t chunk_memory) {
-  const std::vector<std::string> paths(2, "arrays.h5");
+                                      DType dtype, uint64_t chunk_memory,
+                                      const char* path = "arrays.h5") {
+  const std::vector<std::string> paths(2, path);
   const std::vector<hdf5::FieldSpec> fields{{"data", name, paths, std::move(axes), dtype},
                                             {"label", "label", paths, {0}, kInt64}};
   return std::make_shared<hdf5::HDF5Source>(fields, chunk_memory, Limits{});
@@ -66,6 +86,10 @@ std::vector<Case> open_cases() {
       {"HDF5 LZF", dataset("lzf", {0, 2, 1}, kFloat32, 1 << 20)},
       {"HDF5 through the library", dataset("scaled", {0, 1}, kInt32, 200)},
       {"HDF5 encoded images", dataset("encoded", {0}, kUInt8, 1 << 20), 6, true},
+      {"far records", records({{"far://photos.rec", "far://photos.idx"}}), 3, true},
+      {"far HDF5 gzip", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000, "far://arrays.h5"), 8},
+      {"far HDF5 library", dataset("scaled", {0, 1}, kInt32, 200, "far://arrays.h5")},
+      {"far HDF5 images", dataset("encoded", {0}, kUInt8, 1 << 20, "far://arrays.h5"), 6, true},
       {"CTF", text(false), 1},
       {"CTF as CSR", text(true), 1},
       {"Kaldi examples", table_of("egs.ark", false), 1},
@@ -110,11 +134,15 @@ int main(int argc, char** argv) try {
   REQUIRE(argc == 3);
   std::filesystem::current_path(argv[1]);
   safeio::prepare_opencv();
+  safeio::set_url_opener([](const std::string& url) -> std::shared_ptr<safeio::Storage> {
+    return std::make_shared<safeio::testing::Far>(url);
+  });
   const auto cases = safeio::testing::open_cases();
   size_t samples = 0;
   for (uint64_t round = 0; round < std::stoul(argv[2]); ++round) {
     samples += safeio::testing::run_round(cases, round);
   }
+  safeio::freeze_threads_left_behind();
   std::cout << cases.size() << " sources, " << samples << " samples; instruction sets:";
   for (const std::string& set : safeio::instruction_sets()) std::cout << ' ' << set;
   std::cout << '\n';

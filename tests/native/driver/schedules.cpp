@@ -1,8 +1,11 @@
 #include "driver/schedules.h"
 
+#include <cerrno>
 #include <numeric>
+#include <thread>
 
 #include "engine/run.h"
+#include "storage/crew.h"
 #include "support.h"
 
 namespace safeio::testing {
@@ -12,12 +15,18 @@ using namespace std::chrono_literals;
 
 const size_t kManyThreads = std::min(std::thread::hardware_concurrency(), 16U) + 5;
 
-/// Another source behind storage that is slow enough to start the read-ahead, and that fails at
-/// one position.
+/// How the storage behind an `Unreliable` source behaves.
+struct Moods {
+  int64_t failing = -1, hanging = -1;  ///< Positions.
+  std::atomic<int> slow_reads = 3;     ///< Enough for the I/O pool to start fetching.
+  std::atomic<bool> answers = false;
+};
+
+/// Another source behind storage that is slow, and that fails or hangs at one position.
 class Unreliable final : public Source {
  public:
-  Unreliable(std::shared_ptr<const Source> inner, int64_t failing)
-      : Source(inner->limits()), inner_(std::move(inner)), failing_(failing) {
+  Unreliable(std::shared_ptr<const Source> inner, std::shared_ptr<Moods> moods)
+      : Source(inner->limits()), inner_(std::move(inner)), moods_(std::move(moods)) {
     fields_ = inner_->fields();
   }
 
@@ -26,26 +35,35 @@ class Unreliable final : public Source {
     return inner_->locate(position);
   }
   [[nodiscard]] std::unique_ptr<Reader> reader() const override {
-    return std::make_unique<SlowReader>(inner_->reader(), failing_);
+    return std::make_unique<SlowReader>(inner_->reader(), *moods_);
   }
 
  private:
   struct SlowReader final : Reader {
-    SlowReader(std::unique_ptr<Reader> inner, int64_t failing)
-        : inner(std::move(inner)), failing(failing) {}
+    SlowReader(std::unique_ptr<Reader> inner, Moods& moods)
+        : inner(std::move(inner)), moods(moods) {}
     void read(int64_t position, Sample& sample) override {
-      std::this_thread::sleep_for(150us);
-      if (position == failing) throw Error(ErrorKind::Storage, "the disk failed");
+      if (crew_role()) wait(position, moods.slow_reads-- > 0 ? 16ms : 0ms);
       inner->read(position, sample);
     }
-    void will_need(int64_t position) override { inner->will_need(position); }
+    void will_need(int64_t position) override {
+      wait(position, 1ms);
+      inner->will_need(position);
+    }
+    void wait(int64_t position, std::chrono::milliseconds time) const {
+      const Waiting waiting(name);
+      std::this_thread::sleep_for(time);
+      while (position == moods.hanging && !moods.answers) std::this_thread::sleep_for(1ms);
+      if (position == moods.failing) throw Error(ErrorKind::Storage, "the disk failed");
+    }
 
     std::unique_ptr<Reader> inner;
-    int64_t failing;
+    Moods& moods;
+    std::string name = "unreliable";
   };
 
   std::shared_ptr<const Source> inner_;
-  int64_t failing_;
+  std::shared_ptr<Moods> moods_;
 };
 
 Order shuffled(const Job& job, uint64_t seed) {
@@ -130,13 +148,33 @@ void stop_from_outside(const std::shared_ptr<const Pipeline>& pipeline, const Or
 
 void run_on_bad_storage(Job job, const Order& order, const Epoch& expected) {
   const size_t place = order.positions.size() - 1;
-  job.source = std::make_shared<Unreliable>(job.source, order.positions[place]);
+  const auto moods = std::make_shared<Moods>();
+  moods->failing = order.positions[place];
+  job.source = std::make_shared<Unreliable>(job.source, moods);
   Run run(make_pipeline(job, 2), order, 0, 3);
   for (size_t i = 0; i < place / job.batch_size; ++i) {
     REQUIRE(contents(wait_for(run)) == expected.batches[i]);
   }
   const Batch failed = wait_for(run);
   REQUIRE(failed.failure && failed.columns.empty());
+}
+
+/// The threads that a time-out leaves behind wake up while another run is under way.
+void run_on_hung_storage(Job job, const Order& order, const Epoch& expected) {
+  const auto moods = std::make_shared<Moods>();
+  moods->hanging = order.positions.back();
+  job.source = std::make_shared<Unreliable>(job.source, moods);
+  const std::shared_ptr<const Pipeline> pipeline = make_pipeline(job, 2);
+  size_t done = 0;
+  try {
+    for (Run run(pipeline, order, 0, 3, 100ms);; ++done)
+      REQUIRE(contents(wait_for(run)) == expected.batches.at(done));
+  } catch (const Error& error) {
+    REQUIRE(error.error_number == ETIMEDOUT);
+  }
+  Run run(pipeline, order, done, 3);
+  moods->answers = true;
+  for (; done < order.batches; ++done) REQUIRE(contents(wait_for(run)) == expected.batches[done]);
 }
 
 }  // namespace
@@ -173,6 +211,7 @@ Epoch load_in_every_way(const Job& job, uint64_t seed) {
   pipeline.reset();
   REQUIRE(contents(kept[0]) == expected.batches[0]);
   run_on_bad_storage(job, order, expected);
+  run_on_hung_storage(job, order, expected);
   return expected;
 }
 

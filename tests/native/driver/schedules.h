@@ -21,8 +21,8 @@ struct Epoch {
 Epoch load_plainly(const Job& job, uint64_t seed);
 
 /// Loads that epoch in every way that puts threads in each other's path: more of them than cores,
-/// two runs at once, resumed, abandoned, stopped from outside, and from storage that is slow or
-/// fails. No way may change a byte. Returns the plain epoch.
+/// two runs at once, resumed, abandoned, stopped from outside, and from storage that is slow,
+/// fails or hangs. No way may change a byte. Returns the plain epoch.
 Epoch load_in_every_way(const Job& job, uint64_t seed);
 
 }  // namespace safeio::testing

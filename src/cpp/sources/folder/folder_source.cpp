@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "sources/sample_reader.h"
-#include "storage/file.h"
+#include "storage/storage.h"
+#include "storage/whole_file.h"
 
 namespace safeio::folder {
 
 class FolderSource::FileReader final : public Reader {
  public:
   FileReader(const FolderSource& source, bool images)
-      : source_(source), list_(*source.list_), images_(images) {}
+      : source_(source), list_(*source.list_), images_(images), files_(&source, source.limits()) {}
 
   void read(int64_t position, Sample& sample) override {
     const ImageList::Row row = list_[position];
@@ -22,30 +23,20 @@ class FolderSource::FileReader final : public Reader {
       error.at({.path = list_.path, .lineno = row.lineno});
       throw;
     }
-    sample.values[0].bytes = images_ ? read_file(source_.path_of(row.name)) : Bytes{};
+    sample.values[0].bytes = images_ ? files_.read(position, source_.path_of(row.name)) : Bytes{};
   }
 
   void will_need(int64_t position) override {
-    const File file(source_.path_of(list_[position].name));
-    file.will_need(0, std::min(file.size(), source_.limits().record_bytes));
+    const ImageList::Row row = list_[position];
+    if (!row.labels.empty()) files_.will_need(position, source_.path_of(row.name));
   }
 
  private:
-  Bytes read_file(std::string path) {
-    const File file(std::move(path));
-    if (file.size() > source_.limits().record_bytes) {
-      throw_past_limit(cat("the file has ", with_commas(file.size()), " bytes"), "record_bytes",
-                       source_.limits().record_bytes);
-    }
-    uint8_t* bytes = scratch_.reserve(file.size());
-    file.read(0, bytes, file.size());
-    return {bytes, file.size()};
-  }
-
   const FolderSource& source_;
   const ImageList& list_;
   bool images_;
-  Scratch scratch_, label_scratch_;
+  WholeFiles files_;
+  Scratch label_scratch_;
 };
 
 FolderSource::FolderSource(std::shared_ptr<const ImageList> list, std::string root,
@@ -88,7 +79,8 @@ void FolderSource::require_fitting_labels() const {
 }
 
 std::string FolderSource::path_of(std::string_view name) const {
-  return std::string(name.starts_with('/') ? std::string_view() : root_).append(name);
+  return std::string(name.starts_with('/') || is_url(name) ? std::string_view() : root_)
+      .append(name);
 }
 
 std::unique_ptr<Reader> FolderSource::reader() const {

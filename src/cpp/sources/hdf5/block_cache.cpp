@@ -1,6 +1,9 @@
 #include "sources/hdf5/block_cache.h"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <mutex>
 #include <new>
@@ -23,26 +26,34 @@ std::unique_ptr<uint8_t[]> allocate(size_t bytes) {
 Block::Block(int64_t first, uint64_t bytes, uint64_t tiles, std::unique_ptr<uint8_t[]> memory)
     : first_(first), bytes_(bytes), tiles_(tiles), memory_(std::move(memory)), unfinished_(tiles) {}
 
-void Block::fail() noexcept {
-  if (failed_.exchange(true)) return;
+bool Block::fail() noexcept {
+  const bool first = !failed_.exchange(true);
   try {
-    try {
-      throw;
-    } catch (Error& error) {
-      error_ = std::move(error);
-    } catch (const std::logic_error& bug) {
-      error_.emplace(ErrorKind::Internal, bug.what());
-    }
+    throw;
+  } catch (Error& error) {
+    if (!error.skippable()) return false;
+    if (first) error_ = std::move(error);
+    return true;
   } catch (...) {
-    error_.reset();
+    return false;
   }
 }
 
+// A futex, because an atomic's own wait has no time limit, and a mutex would not survive a fork.
+void Block::announce() {
+  ready_ = 1;
+  if (awaited_) ::syscall(SYS_futex, &ready_, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+
 const uint8_t* Block::rows() const {
-  ready_.wait(0);
-  if (!failed_) return memory_.get();
-  if (!error_) throw std::bad_alloc();
-  throw Error(*error_);  // A copy, since each row adds its own position.
+  constexpr timespec kSlice{0, 20'000'000};
+  for (; !ready(); check_stop()) {
+    if (times_threads_were_left() != times_left_) return nullptr;
+    awaited_ = true;
+    ::syscall(SYS_futex, &ready_, FUTEX_WAIT_PRIVATE, 0, &kSlice);
+  }
+  if (error_) throw Error(*error_);  // A copy, since each row adds its own position.
+  return failed_ ? nullptr : memory_.get();
 }
 
 BlockCache::Place BlockCache::drop(Place block) {
@@ -81,8 +92,7 @@ BlockCache::Pin BlockCache::get(int64_t first, uint64_t bytes, uint64_t tiles) {
   if (const auto found = places_.find(first); found != places_.end()) {
     Block& block = *found->second;
     // Damage is remembered, so that it is found once for all rows. Other failures may pass.
-    const bool retry = block.failed_ && block.users_ == 0 && block.ready() &&
-                       !(block.error_ && block.error_->skippable());
+    const bool retry = block.failed_ && block.users_ == 0 && block.ready() && !block.error_;
     if (!retry) {
       blocks_.splice(blocks_.end(), blocks_, found->second);
       ++block.users_;

@@ -8,6 +8,7 @@
 
 #include "base/fork_safe_mutex.h"
 #include "errors/error.h"
+#include "storage/crew.h"
 
 namespace safeio::hdf5 {
 
@@ -17,32 +18,36 @@ class Block {
   Block(int64_t first, uint64_t bytes, uint64_t tiles, std::unique_ptr<uint8_t[]> memory);
 
   /// Calls `read(tile, memory)` for tiles that no other thread has taken, until there is none.
+  /// Damage is kept for `rows`. Any other failure is this thread's own, and is thrown.
   template <class Read>
-  void help(const Read& read) noexcept {
+  void help(const Read& read) {
+    std::exception_ptr own;
     while (taken_.load(std::memory_order_relaxed) < tiles_) {
       const uint64_t tile = taken_++;
-      if (tile >= tiles_) return;
+      if (tile >= tiles_) break;
       try {
         if (!failed_) read(tile, memory_.get());
       } catch (...) {
-        fail();
+        if (!fail()) own = std::current_exception();
       }
-      if (--unfinished_ > 0) continue;
-      ready_ = 1;
-      ready_.notify_all();
+      if (--unfinished_ == 0) announce();
     }
+    if (own) std::rethrow_exception(own);
   }
 
   [[nodiscard]] bool ready() const { return ready_ != 0; }
 
-  /// Waits for the other threads' tiles. Throws if any tile failed.
+  /// Waits for the other threads' tiles. Throws if one is damaged. Null if the caller must read for
+  /// itself, because another thread failed, or may hang.
   [[nodiscard]] const uint8_t* rows() const;
 
  private:
   friend class BlockCache;
 
-  /// Keeps the exception that is being handled, if it is the first.
-  void fail() noexcept;
+  /// Returns whether the exception that is being handled is damage, and keeps it if it is the
+  /// first.
+  bool fail() noexcept;
+  void announce();
 
   int64_t first_;
   uint64_t bytes_, tiles_;
@@ -50,7 +55,9 @@ class Block {
   std::atomic<uint64_t> taken_ = 0, unfinished_;
   std::atomic<int> ready_ = 0, users_ = 0;
   std::atomic<bool> failed_ = false;
-  std::optional<Error> error_;  ///< Absent where memory ran out.
+  mutable std::atomic<bool> awaited_ = false;
+  std::optional<Error> error_;  ///< Only damage.
+  unsigned times_left_ = times_threads_were_left();
 };
 
 /// The blocks of one field that were used last. Only blocks in use can take it past its budget.

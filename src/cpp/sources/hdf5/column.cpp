@@ -107,16 +107,20 @@ void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_ord
     const int64_t first = position - static_cast<int64_t>(row - within.first);
     const BlockCache::Pin block = load(part, within, first, bench);
     if (in_order) load_ahead(*block, first + static_cast<int64_t>(within.count), bench);
-    std::memcpy(into, block->rows() + (row - within.first) * bytes, count * bytes);
+    if (const uint8_t* rows = block->rows()) {
+      std::memcpy(into, rows + (row - within.first) * bytes, count * bytes);
+    } else {
+      part.read({row, count}, into, bench);
+    }
   }
 }
 
 void Column::will_need(int64_t position, Workbench& bench) const {
   const auto [part, row] = find(position);
   const bool cached = block_rows(part) > 1;
-  if (cached && cache_.holds(position - static_cast<int64_t>(row - block_of(part, row).first)))
-    return;
-  part.will_need(row, bench);
+  const Rows rows = cached ? block_of(part, row) : Rows{row, 1};
+  if (!cached || !cache_.holds(position - static_cast<int64_t>(row - rows.first)))
+    part.will_need(rows, bench);
 }
 
 }  // namespace safeio::hdf5

@@ -5,12 +5,11 @@
 namespace safeio::hdf5 {
 namespace {
 
-/// Returns `use(file)`, under the Lock and with `where` in its errors.
+/// Returns `use(file)`, in a Session and with `where` in its errors.
 template <class Use>
-auto with_file(const Location& where, const Use& use) {
+auto with_file(FileSet& files, const Location& where, const Use& use) {
   try {
-    const Lock lock;
-    return use(open_file(*where.path));
+    return Session(files).run([&] { return use(open_file(*where.path)); });
   } catch (Error& error) {
     error.at(where);
     throw;
@@ -28,7 +27,8 @@ void check_size(uint64_t bytes, const Location& where, const Limits& limits) {
 std::vector<Header> read_headers(const std::string& path,
                                  const std::optional<std::vector<std::string>>& names,
                                  const Limits& limits) {
-  return with_file({.path = path}, [&](hid_t file) {
+  FileSet files;
+  return with_file(files, {.path = path}, [&](hid_t file) {
     std::vector<Header> headers;
     for (const std::string& name : names ? *names : link_names(file, limits)) {
       try {
@@ -47,7 +47,8 @@ std::vector<Header> read_headers(const std::string& path,
 
 Array read_array(const std::string& path, const std::string& name, const Limits& limits) {
   const Location where{.path = path, .dataset = name};
-  const Dataset dataset = with_file(where, [&](hid_t file) {
+  FileSet files;
+  const Dataset dataset = with_file(files, where, [&](hid_t file) {
     return Dataset(path, open_dataset(file, name, limits), name, limits);
   });
   try {
@@ -58,7 +59,8 @@ Array read_array(const std::string& path, const std::string& name, const Limits&
     check_size(bytes, where, limits);
     Array array{element.dtype, header.shape, std::vector<uint8_t>(bytes)};
     array.shape.insert(array.shape.end(), element.cell.begin(), element.cell.end());
-    LibraryReader(limits).read(dataset, {Dims(header.shape.size()), header.shape}, array.bytes);
+    LibraryReader(files, limits)
+        .read(dataset, {Dims(header.shape.size()), header.shape}, array.bytes);
     element.finish(array.bytes);
     return array;
   } catch (Error& error) {
@@ -69,7 +71,8 @@ Array read_array(const std::string& path, const std::string& name, const Limits&
 
 std::string read_text(const std::string& path, const std::string& name, const Limits& limits) {
   const Location where{.path = path, .dataset = name};
-  return with_file(where, [&](hid_t file) -> std::string {
+  FileSet files;
+  return with_file(files, where, [&](hid_t file) -> std::string {
     const Id dataset = open_dataset(file, name, limits);
     const Id type(CHECK_HDF5(H5Dget_type(dataset))), space(CHECK_HDF5(H5Dget_space(dataset)));
     if (CHECK_HDF5(H5Tget_class(type)) != H5T_STRING ||

@@ -6,7 +6,7 @@
 
 #include "sources/hdf5/open.h"
 
-// Looking into a file without making a source of it. These take the Lock themselves.
+// Looking into a file without making a source of it. These start a Session themselves.
 namespace safeio::hdf5 {
 
 /// The headers of those of `names` that are datasets; without `names`, of all the file's datasets.

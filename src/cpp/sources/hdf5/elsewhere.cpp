@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "sources/hdf5/filter_registry.h"
-#include "storage/file.h"
+#include "sources/hdf5/session.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -16,8 +16,17 @@ namespace {
 namespace fs = std::filesystem;
 
 bool present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
+  return blocking({path.native(), Request::Exists}, [path] {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+  });
+}
+
+fs::path resolved(const fs::path& path) {
+  return blocking({path.native(), Request::Resolve}, [path] {
+    std::error_code ignored;
+    return fs::canonical(path, ignored);
+  });
 }
 
 fs::path working_folder() {
@@ -42,10 +51,9 @@ std::vector<fs::path> folders_in(const char* variable, const fs::path& origin) {
 std::string find_source(const fs::path& name, const fs::path& holder) {
   if (name == ".") return holder;
   if (name.is_absolute() && present(name)) return name;
-  std::error_code ignored;
   std::vector<fs::path> folders = folders_in("HDF5_VDS_PREFIX", holder.parent_path());
-  folders.insert(folders.end(), {holder.parent_path(), working_folder(),
-                                 fs::canonical(holder, ignored).parent_path()});
+  folders.insert(folders.end(),
+                 {holder.parent_path(), working_folder(), resolved(holder).parent_path()});
   for (const fs::path& folder : folders) {
     const fs::path path = folder / (name.is_absolute() ? name.filename() : name);
     if (present(path)) return path;
@@ -106,9 +114,10 @@ void check_mapping(hid_t dataset, hid_t creation, size_t mapping, const Header& 
     const Header inner = header_of(source, *name);
     check_extent(creation, mapping, box, inner);
     const Elsewhere deeper = check_reachable(source, inner, limits, depth + 1);
-    found.pieces.push_back({path, File(path).size(), box});
+    found.pieces.push_back({path, Session::current().file(path).size(), box});
     if (inner.layout == H5D_VIRTUAL) {
-      for (const auto& piece : deeper.pieces) found.pieces.push_back({piece.path, piece.size, box});
+      for (const auto& piece : deeper.pieces)
+        found.pieces.push_back({piece.path, piece.size, box, piece.raw});
     }
     // A source with fewer axes is taken to be one of a stack.
     const Dims& chunk = inner.filters.empty() ? deeper.chunk : inner.chunk;
@@ -142,7 +151,8 @@ void check_external(hid_t dataset, hid_t creation, const Header& header, Elsewhe
       const bool here = present(working_folder() / name.data());
       found.external_folder = !set.empty() ? set[0] : here ? working_folder() : beside;
     }
-    const File file(fs::path(found.external_folder) / name.data());
+    const std::string path = fs::path(found.external_folder) / name.data();
+    const File& file = Session::current().file(path);
     size = std::min<uint64_t>(size, left);
     left -= size;
     if (file.size() < size || file.size() - size < static_cast<uint64_t>(offset)) {
@@ -151,7 +161,9 @@ void check_external(hid_t dataset, hid_t creation, const Header& header, Elsewhe
                       " of ", with_commas(offset + size), " bytes"))
           .at({.path = file.path()});
     }
-    found.pieces.push_back({file.path(), file.size(), {}});
+    found.pieces.push_back({file.path(), file.size(), {}, true});
+    found.segments.push_back(
+        {Session::current().files().number_of(file.path()), static_cast<uint64_t>(offset), size});
   }
 }
 

@@ -14,16 +14,24 @@ struct Elsewhere {
     std::string path;
     uint64_t size = 0;  ///< Of the file.
     Box box;            ///< Bounds what it supplies. With no axes, that may be anything.
+    bool raw = false;   ///< An external file, which HDF5 reads without the file driver.
 
     [[nodiscard]] bool supplies(const Box& wanted) const;
   };
 
+  /// A run of an external dataset's bytes.
+  struct Segment {
+    size_t file = 0;  ///< Its number in the FileSet.
+    uint64_t offset = 0, size = 0;
+  };
+
   std::vector<Piece> pieces;
+  std::vector<Segment> segments;
   std::string external_folder;  ///< Where the relative names of external files start from.
   Dims chunk;                   ///< The largest sides of the compressed chunks behind it, if any.
 };
 
-/// Throws unless all the data of a dataset can be reached and decoded. The caller holds the Lock.
+/// Throws unless all the data of a dataset can be reached and decoded. The caller is in a Session.
 Elsewhere check_reachable(hid_t dataset, const Header& header, const Limits& limits,
                           uint64_t depth = 0);
 

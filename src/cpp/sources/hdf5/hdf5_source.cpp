@@ -1,7 +1,6 @@
 #include "sources/hdf5/hdf5_source.h"
 
 #include <algorithm>
-#include <map>
 
 #include "io/sniff.h"
 
@@ -48,7 +47,7 @@ class HDF5Source::RowReader : public Reader {
 
 HDF5Source::HDF5Source(const std::vector<FieldSpec>& specs, uint64_t chunk_memory,
                        const Limits& limits)
-    : Source(limits), columns_(specs.size()), library_(limits) {
+    : Source(limits), columns_(specs.size()), library_(files_, limits) {
   if (specs.empty() || std::ranges::any_of(specs, [](auto& spec) { return spec.paths.empty(); }))
     throw Error(ErrorKind::Config, "an HDF5 source needs a field, and each field a file");
   open_parts(specs);
@@ -73,20 +72,14 @@ HDF5Source::HDF5Source(const std::vector<FieldSpec>& specs, uint64_t chunk_memor
 }
 
 void HDF5Source::open_parts(const std::vector<FieldSpec>& specs) {
-  std::map<std::string, size_t> numbers;
   for (size_t field = 0; field < specs.size(); ++field) {
     const FieldSpec& spec = specs[field];
     for (const std::string& path : spec.paths) {
       try {
-        Part part = [&] {
-          const Lock lock;
+        columns_[field].append(Session(files_).run([&] {
           const Id file = open_file(path), id = open_dataset(file, spec.dataset, limits());
           return Part(path, id, spec.dataset, spec.axes, spec.dtype, limits());
-        }();
-        const std::string& holder = part.dataset().holder;
-        if (!numbers.contains(holder)) numbers[holder] = files_.add(holder);
-        part.set_file(numbers[holder]);
-        columns_[field].append(std::move(part));
+        }));
       } catch (Error& error) {
         error.at({.path = path, .dataset = spec.dataset});
         throw;

@@ -8,13 +8,13 @@
 namespace safeio::hdf5 {
 namespace {
 
-// Made on loading, so that no fork can catch it half made, and never destroyed.
-ForkSafeMutex* const mutex = new ForkSafeMutex;
+// Looked up on loading, so that no fork can catch it half made.
+std::mutex* const mutex = &outermost_mutex();
 
 std::atomic<bool> taken = false;
 
 /// The lock is mostly held for a few microseconds, which is less than it takes to sleep and wake.
-ForkSafeMutex& after_a_short_wait() {
+std::mutex& after_a_short_wait() {
   using Clock = std::chrono::steady_clock;
   if (taken) {
     const auto end = Clock::now() + std::chrono::microseconds(20);

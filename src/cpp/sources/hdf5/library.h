@@ -29,7 +29,7 @@ class Lock {
   Lock& operator=(const Lock&) = delete;
 
  private:
-  std::lock_guard<ForkSafeMutex> held_;
+  std::lock_guard<std::mutex> held_;
   // Printing is set for each thread, and h5py may share this copy of the library.
   H5E_auto2_t printer_ = nullptr;
   void* printer_data_ = nullptr;

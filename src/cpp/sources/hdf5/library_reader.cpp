@@ -1,18 +1,12 @@
 #include "sources/hdf5/library_reader.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 namespace safeio::hdf5 {
 namespace {
 
-constexpr size_t kMostOpen = 32;
-
-uint64_t inode_of(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
-}
+// Each takes memory, but no descriptor.
+constexpr size_t kMostOpen = 512;
 
 /// Runs `step`, which worked on opening, so that its failure now is no fault of one record.
 template <class Step>
@@ -25,6 +19,12 @@ auto as_before(const std::string& path, const Step& step) {
     changed.cause += ": " + error.cause;
     throw std::move(changed);
   }
+}
+
+void check_size(const Elsewhere::Piece& piece) {
+  const auto size = [path = piece.path] { return File(path).size(); };
+  if (blocking({piece.path, Request::Stat}, size) < piece.size)
+    throw changed_file_error(piece.path);
 }
 
 struct SequenceMemory {
@@ -52,8 +52,8 @@ Dataset::Dataset(std::string file, hid_t dataset, const std::string& name, const
   if (const std::string& what = header.element.refusal; !what.empty())
     throw Error(ErrorKind::Schema, cat("the dataset holds ", what, ", not numbers"));
   elsewhere = check_reachable(dataset, header, limits);
-  inode = inode_of(holder);
-  stamp = File(holder).stamp_on_opening();
+  this->file = Session::current().files().number_of(holder);
+  file_size = Session::current().file(this->file).size();
 }
 
 LibraryReader::~LibraryReader() {
@@ -62,29 +62,36 @@ LibraryReader::~LibraryReader() {
   open_.clear();
 }
 
+Session LibraryReader::session() {
+  return Session(files_, [this] {
+    places_.clear();
+    open_.clear();
+  });
+}
+
+LibraryReader::Place LibraryReader::close(Place entry) {
+  places_.erase(entry->dataset);
+  return open_.erase(entry);
+}
+
 LibraryReader::Open& LibraryReader::open(const Dataset& dataset) {
-  // A forked child would share file offsets with its parent.
-  if (std::exchange(generation_, fork_generation()) != fork_generation()) open_.clear();
-  const auto found = std::ranges::find(open_, &dataset, &Open::dataset);
-  if (found != open_.end()) {
-    open_.splice(open_.begin(), open_, found);
+  if (const auto found = places_.find(&dataset); found != places_.end()) {
+    open_.splice(open_.begin(), open_, found->second);
+    if (open_.front().sources.empty()) return open_.front();
     // HDF5 closes the sources of a virtual dataset only with the dataset.
     size_t sources = 0;
     for (auto entry = open_.begin(); entry != open_.end();) {
       sources += entry->sources.size();
-      entry = sources > kMostOpen && !entry->sources.empty() ? open_.erase(entry) : ++entry;
+      entry = sources > kMostOpen && !entry->sources.empty() ? close(entry) : ++entry;
     }
-    if (!open_.empty() && open_.front().dataset == &dataset) return open_.front();
+    if (places_.contains(&dataset)) return open_.front();
   }
-  if (open_.size() >= kMostOpen) open_.pop_back();
+  if (open_.size() >= kMostOpen) close(std::prev(open_.end()));
   open_.push_front(as_before(dataset.path, [&] {
     Open made{&dataset, open_file(dataset.path)};
     made.id =
         open_dataset(made.file, dataset.header.name, limits_, dataset.elsewhere.external_folder);
-    // Some network file systems don't keep inode numbers.
-    const std::string holder = file_of(made.id);
-    if (inode_of(holder) != dataset.inode && File(holder).stamp_on_opening() != dataset.stamp)
-      throw changed_file_error(dataset.holder);
+    if (file_of(made.id) != dataset.holder) throw changed_file_error(dataset.holder);
     made.space = Id(CHECK_HDF5(H5Dget_space(made.id)));
     if (shape_of(made.space).size() != dataset.header.shape.size())
       throw changed_file_error(dataset.holder);
@@ -96,6 +103,7 @@ LibraryReader::Open& LibraryReader::open(const Dataset& dataset) {
       throw changed_file_error(dataset.holder);
     return made;
   }));
+  places_.emplace(&dataset, open_.begin());
   return open_.front();
 }
 
@@ -103,15 +111,22 @@ void LibraryReader::transfer(const Dataset& dataset, const Box& box, hid_t prope
   Open& opened = open(dataset);
   // While it is open with our folder for external files, nobody could open it with another.
   std::list<Open> closing;
-  if (dataset.header.external) closing.splice(closing.end(), open_, open_.begin());
+  if (dataset.header.external) {
+    places_.erase(&dataset);
+    closing.splice(closing.end(), open_, open_.begin());
+  }
   std::vector<const Elsewhere::Piece*> pieces;
   std::vector<Id> held;  // While we have a source open, HDF5 cannot fail to lock it.
   for (const Elsewhere::Piece& piece : dataset.elsewhere.pieces) {
     if (!piece.supplies(box) || (!pieces.empty() && pieces.back()->path == piece.path)) continue;
     pieces.push_back(&piece);
-    if (dataset.header.layout == H5D_VIRTUAL && !opened.sources.contains(piece.path))
-      held.push_back(as_before(piece.path, [&] { return open_file(piece.path); }));
+    if (dataset.header.layout != H5D_VIRTUAL || opened.sources.contains(piece.path)) continue;
+    held.push_back(as_before(piece.path, [&] {
+      check_size(piece);  // HDF5 will look for it by name.
+      return open_file(piece.path);
+    }));
   }
+  Session::current().reading_rows(dataset.header.layout != H5D_VIRTUAL);
   if (box.start.empty()) {
     CHECK_HDF5(H5Dread(opened.id, opened.type, H5S_ALL, H5S_ALL, properties, into));
   } else {
@@ -122,17 +137,17 @@ void LibraryReader::transfer(const Dataset& dataset, const Box& box, hid_t prope
     CHECK_HDF5(H5Dread(opened.id, opened.type, memory, opened.space, properties, into));
   }
   for (const Elsewhere::Piece* piece : pieces) {
-    if (as_before(piece->path, [&] { return File(piece->path).size(); }) < piece->size)
-      throw changed_file_error(piece->path);
     if (dataset.header.layout == H5D_VIRTUAL) opened.sources.insert(piece->path);
+    if (!piece->raw) continue;
+    as_before(piece->path, [&] { check_size(*piece); });
+    Session::current().file(piece->path);
   }
 }
 
 void LibraryReader::read(const Dataset& dataset, const Box& box, std::span<uint8_t> into) {
   if (into.empty()) return;
   std::ranges::fill(into, 0);  // HDF5 leaves alone what was never written and has no fill value.
-  const Lock lock;
-  transfer(dataset, box, H5P_DEFAULT, into.data());
+  session().run([&] { transfer(dataset, box, H5P_DEFAULT, into.data()); });
 }
 
 std::span<uint8_t> LibraryReader::read_sequence(const Dataset& dataset, const Box& box,
@@ -140,12 +155,13 @@ std::span<uint8_t> LibraryReader::read_sequence(const Dataset& dataset, const Bo
   SequenceMemory wanted{memory, limits_.record_bytes};
   hvl_t sequence{};
   try {
-    const Lock lock;
-    const Id properties(CHECK_HDF5(H5Pcreate(H5P_DATASET_XFER)));
-    CHECK_HDF5(H5Pset_vlen_mem_manager(properties, allocate, &wanted, release, nullptr));
-    // By default HDF5 clears a megabyte for each read.
-    CHECK_HDF5(H5Pset_buffer(properties, 1024, nullptr, nullptr));
-    transfer(dataset, box, properties, &sequence);
+    session().run([&] {
+      const Id properties(CHECK_HDF5(H5Pcreate(H5P_DATASET_XFER)));
+      CHECK_HDF5(H5Pset_vlen_mem_manager(properties, allocate, &wanted, release, nullptr));
+      // By default HDF5 clears a megabyte for each read.
+      CHECK_HDF5(H5Pset_buffer(properties, 1024, nullptr, nullptr));
+      transfer(dataset, box, properties, &sequence);
+    });
   } catch (const std::exception&) {
     if (wanted.asked <= wanted.most) throw;
     throw_past_limit(cat("the row has ", with_commas(wanted.asked), " bytes"), "record_bytes",
@@ -156,19 +172,21 @@ std::span<uint8_t> LibraryReader::read_sequence(const Dataset& dataset, const Bo
 
 Bytes LibraryReader::read_chunk(const Dataset& dataset, const Dims& start, Scratch& memory,
                                 uint32_t& skipped) {
-  const Lock lock;
-  const Open& opened = open(dataset);
-  hsize_t stored = 0;
-  if (H5Dget_chunk_storage_size(opened.id, start.data(), &stored) < 0 || stored == 0) return {};
-  if (stored > dataset.stamp.size) throw Error(ErrorKind::Format, "it is larger than the file");
-  size_t size = stored;
-  uint8_t* into = memory.reserve(size);
+  return session().run([&]() -> Bytes {
+    const Open& opened = open(dataset);
+    Session::current().reading_rows(true);
+    hsize_t stored = 0;
+    if (H5Dget_chunk_storage_size(opened.id, start.data(), &stored) < 0 || stored == 0) return {};
+    if (stored > dataset.file_size) throw Error(ErrorKind::Format, "it is larger than the file");
+    size_t size = stored;
+    uint8_t* into = memory.reserve(size);
 #if H5_VERSION_GE(2, 0, 0)
-  CHECK_HDF5(H5Dread_chunk2(opened.id, H5P_DEFAULT, start.data(), &skipped, into, &size));
+    CHECK_HDF5(H5Dread_chunk2(opened.id, H5P_DEFAULT, start.data(), &skipped, into, &size));
 #else
-  CHECK_HDF5(H5Dread_chunk(opened.id, H5P_DEFAULT, start.data(), &skipped, into));
+    CHECK_HDF5(H5Dread_chunk(opened.id, H5P_DEFAULT, start.data(), &skipped, into));
 #endif
-  return {into, std::min<size_t>(size, stored)};
+    return {into, std::min<size_t>(size, stored)};
+  });
 }
 
 }  // namespace safeio::hdf5

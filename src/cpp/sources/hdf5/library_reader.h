@@ -2,31 +2,31 @@
 
 #include <list>
 #include <set>
+#include <unordered_map>
 
 #include "sources/hdf5/chunk_table.h"
 #include "sources/hdf5/elsewhere.h"
-#include "storage/file.h"
+#include "sources/hdf5/session.h"
 
 namespace safeio::hdf5 {
 
 /// A dataset that was found good, with what it takes to open it again.
 struct Dataset {
-  /// Checks it. The caller holds the Lock.
+  /// Checks it. The caller is in a Session.
   Dataset(std::string path, hid_t dataset, const std::string& name, const Limits& limits);
 
   std::string path;
   Header header;
   Elsewhere elsewhere;
   std::string holder;  ///< The file that it is in: `path`, unless a link leads out of that.
-  uint64_t inode = 0;
-  File::Stamp stamp;
+  size_t file = 0;     ///< The holder's number in the FileSet.
+  uint64_t file_size = 0;
 };
 
-/// The reads that go through HDF5, and so take its lock. It keeps a few datasets open, in this
-/// process only. Thread-safe.
+/// The reads that go through HDF5, and so take its lock. It keeps datasets open. Thread-safe.
 class LibraryReader {
  public:
-  explicit LibraryReader(const Limits& limits) : limits_(limits) {}
+  LibraryReader(FileSet& files, const Limits& limits) : files_(files), limits_(limits) {}
   ~LibraryReader();
 
   /// Reads the elements of `box` in C order. They still need `Element::finish`.
@@ -46,12 +46,17 @@ class LibraryReader {
     std::set<std::string_view> sources;  ///< The files that a virtual dataset has opened so far.
   };
 
+  using Place = std::list<Open>::iterator;
+
+  Session session();
+  Place close(Place entry);
   Open& open(const Dataset& dataset);
   void transfer(const Dataset& dataset, const Box& box, hid_t properties, void* into);
 
+  FileSet& files_;
   Limits limits_;
   std::list<Open> open_;  ///< The latest first.
-  unsigned generation_ = fork_generation();
+  std::unordered_map<const Dataset*, Place> places_;
 };
 
 }  // namespace safeio::hdf5

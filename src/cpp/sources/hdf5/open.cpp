@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "io/sniff.h"
+#include "sources/hdf5/file_driver.h"
 #include "sources/hdf5/filter_registry.h"
-#include "storage/file.h"
+#include "sources/hdf5/session.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -117,10 +117,10 @@ bool has_signature(const File& file) {
 }
 
 Id open_file(const std::string& path) {
-  const File file(path);
+  const File& file = Session::current().file(path);
   try {
     if (!has_signature(file)) throw not_hdf5(file);
-    return Id(CHECK_HDF5(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)));
+    return Id(CHECK_HDF5(H5Fopen(path.c_str(), H5F_ACC_RDONLY, session_file_access())));
   } catch (Error& error) {
     if (error.kind == ErrorKind::HDF5 && error.hint.empty()) {
       error.cause = "the HDF5 file's header is damaged or cut short: " + error.cause;
@@ -175,9 +175,7 @@ Id open_dataset(hid_t file, const std::string& name, const Limits& limits,
 std::string file_of(hid_t object) {
   const std::string name =
       text_from([&](char* to, size_t size) { return CHECK_HDF5(H5Fget_name(object, to, size)); });
-  std::error_code failure;
-  const std::filesystem::path absolute = std::filesystem::absolute(name, failure);
-  return failure ? name : absolute.string();
+  return Session::absolute_name(name);
 }
 
 Dims shape_of(hid_t space) {

@@ -9,7 +9,7 @@
 #include "sources/hdf5/filters.h"
 #include "storage/file.h"
 
-// Opening files and datasets, and describing them. Callers hold the Lock.
+// Opening files and datasets, and describing them. Callers are in a Session.
 namespace safeio::hdf5 {
 
 /// What a dataset's header says.

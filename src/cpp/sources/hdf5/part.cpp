@@ -19,12 +19,20 @@ std::optional<uint64_t> offset_of(hid_t id, const Dataset& dataset) {
   const uint64_t stored = H5Dget_storage_size(id), offset = H5Dget_offset(id);
   if (stored == 0 || offset == HADDR_UNDEF) return std::nullopt;
   const uint64_t bytes = volume(dataset.header.shape, dataset.header.element.bytes());
-  if (bytes > stored || offset > dataset.stamp.size || bytes > dataset.stamp.size - offset) {
+  if (bytes > stored || offset > dataset.file_size || bytes > dataset.file_size - offset) {
     throw Error(ErrorKind::Format,
                 cat("the dataset's header is damaged: the file does not hold its ",
                     with_commas(bytes), " bytes"));
   }
   return offset;
+}
+
+/// 0 if an external dataset's segments hold all of it.
+std::optional<uint64_t> external_start(const Dataset& dataset) {
+  uint64_t stored = 0;
+  for (const Elsewhere::Segment& segment : dataset.elsewhere.segments) stored += segment.size;
+  if (stored < volume(dataset.header.shape, dataset.header.element.bytes())) return std::nullopt;
+  return 0;
 }
 
 }  // namespace
@@ -37,7 +45,7 @@ const File& Workbench::file(size_t number) {
 }
 
 void Workbench::verify() {
-  if (const auto file = std::exchange(file_, nullptr)) files_.check_unchanged(number_, *file);
+  if (const auto file = std::exchange(file_, nullptr)) file->check_unchanged();
 }
 
 Part::Part(const std::string& path, hid_t id, const std::string& name, std::vector<size_t> axes,
@@ -108,8 +116,8 @@ void Part::use_chunks(hid_t id) {
 
 void Part::use_runs(hid_t id) {
   const Header& header = dataset_.header;
-  if (header.layout == H5D_CONTIGUOUS && !header.external && !header.element.converted)
-    offset_ = offset_of(id, dataset_);
+  if (header.layout == H5D_CONTIGUOUS && !header.element.converted)
+    offset_ = header.external ? external_start(dataset_) : offset_of(id, dataset_);
   row_by_row_ = rows_are_runs();
   if (row_by_row_) return;
   const size_t axis = axes_[0];

@@ -40,12 +40,9 @@ struct Rows {
 class Part {
  public:
   /// `axes` lists the stored axes as they are to be delivered, the axis of the rows first. Numbers
-  /// of another type than `dtype` are converted. The caller holds the Lock.
+  /// of another type than `dtype` are converted. The caller is in a Session.
   Part(const std::string& path, hid_t id, const std::string& name, std::vector<size_t> axes,
        DType dtype, const Limits& limits);
-
-  /// Gives the number of `dataset().holder` in the FileSet.
-  void set_file(size_t number) { file_ = number; }
 
   /// Makes contiguous rows `banded`, so that they are kept.
   void read_in_bands();
@@ -69,7 +66,8 @@ class Part {
   /// Reads a row of varying length.
   Bytes read_sequence(uint64_t row, Scratch& memory, Workbench& bench) const;
 
-  void will_need(uint64_t row, Workbench& bench) const;
+  /// Has the bytes of some rows of one band fetched.
+  void will_need(Rows rows, Workbench& bench) const;
 
  private:
   void choose_method(hid_t id);
@@ -78,8 +76,11 @@ class Part {
   [[nodiscard]] bool rows_are_runs() const;
   [[nodiscard]] Box box_of(Rows rows, uint64_t tile) const;
   void read_box(const Box& box, uint8_t* into, Workbench& bench) const;
+  /// With no `into`, these two only have the bytes fetched.
   void read_runs(const Box& box, const Dims& shape, uint64_t offset, uint8_t* into,
                  Workbench& bench) const;
+  void read_stored(uint64_t offset, uint8_t* into, uint64_t count, Workbench& bench) const;
+  void rehearse(const Box& box, Workbench& bench) const;
   bool read_chunk(const Box& box, uint8_t* into, Workbench& bench) const;
   void deliver(const Box& box, const Dims& extent, const uint8_t* from, uint8_t* to) const;
   [[nodiscard]] bool lands_whole(const Dims& count) const;
@@ -92,9 +93,8 @@ class Part {
   Dims steps_;  ///< For each stored axis, the bytes between its elements once delivered.
   Dims tile_;
   uint64_t tiles_across_ = 1;
-  size_t file_ = 0;
 
-  std::optional<uint64_t> offset_;  ///< Of contiguous data that needs no HDF5.
+  std::optional<uint64_t> offset_;  ///< Of contiguous or external data that needs no HDF5.
   bool own_chunks_ = false;         ///< Whether chunks are decoded without HDF5.
   bool raw_edges_ = false;          ///< Whether chunks that stick out were stored unfiltered.
   bool row_by_row_ = false;

@@ -5,6 +5,7 @@
 
 #include "sources/hdf5/part.h"
 #include "sources/hdf5/strided_copy.h"
+#include "storage/fetched.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -50,7 +51,7 @@ bool Part::lands_whole(const Dims& count) const {
 void Part::read(Rows rows, uint8_t* into, Workbench& bench) const {
   if (verbatim_) {
     const std::span bytes(into, rows.count * row_bytes_);
-    bench.file(file_).read(*offset_ + rows.first * row_bytes_, into, bytes.size());
+    read_stored(*offset_ + rows.first * row_bytes_, into, bytes.size(), bench);
     dataset_.header.element.finish(bytes);
     return;
   }
@@ -66,7 +67,6 @@ void Part::read(Rows rows, uint8_t* into, Workbench& bench) const {
 void Part::read_tile(Rows rows, uint64_t tile, uint8_t* into, Workbench& bench) const {
   const Box box = box_of(rows, tile);
   for (size_t i = 0; i < steps_.size(); ++i) into += i == axes_[0] ? 0 : box.start[i] * steps_[i];
-  bench.file(file_);
   try {
     if (own_chunks_ && !row_by_row_ && read_chunk(box, into, bench)) return;
     const Element& element = dataset_.header.element;
@@ -87,7 +87,7 @@ void Part::read_box(const Box& box, uint8_t* into, Workbench& bench) const {
   if (row_by_row_ && !table_.empty()) {
     const ChunkPlace& place = table_.find(box.start.data());
     if (place.size == volume(tile_, header.element.bytes())) {
-      check_inside(place, dataset_.stamp.size);
+      check_inside(place, dataset_.file_size);
       Box inside = box;
       inside.start[axes_[0]] %= tile_[axes_[0]];
       return read_runs(inside, tile_, place.offset, into, bench);
@@ -99,15 +99,14 @@ void Part::read_box(const Box& box, uint8_t* into, Workbench& bench) const {
 /// Reads a box of the array of `shape` that is stored at `offset`.
 void Part::read_runs(const Box& box, const Dims& shape, uint64_t offset, uint8_t* into,
                      Workbench& bench) const {
-  const File& file = bench.file(file_);
   const Dims steps = steps_of(shape, dataset_.header.element.bytes());
   size_t cut = shape.size() - 1;  // The box is whole along all later axes.
   while (cut > 0 && box.count[cut] == shape[cut]) --cut;
   const uint64_t run = box.count[cut] * steps[cut];
   for (size_t i = 0; i <= cut; ++i) offset += box.start[i] * steps[i];
   std::array<uint64_t, H5S_MAX_RANK> index{};
-  for (;; into += run) {
-    file.read(offset, into, run);
+  for (;; into = into != nullptr ? into + run : nullptr) {
+    read_stored(offset, into, run, bench);
     size_t axis = cut;
     for (; axis > 0 && ++index.at(axis - 1) == box.count[axis - 1]; --axis) {
       offset -= (box.count[axis - 1] - 1) * steps[axis - 1];
@@ -115,6 +114,22 @@ void Part::read_runs(const Box& box, const Dims& shape, uint64_t offset, uint8_t
     }
     if (axis == 0) return;
     offset += steps[axis - 1];
+  }
+}
+
+void Part::read_stored(uint64_t offset, uint8_t* into, uint64_t count, Workbench& bench) const {
+  const auto take = [&](size_t number, uint64_t start, uint64_t size) {
+    if (into == nullptr) return bench.file(number).will_need(start, size);
+    bench.file(number).read(start, into, size);
+    into += size;
+  };
+  if (dataset_.elsewhere.segments.empty()) return take(dataset_.file, offset, count);
+  for (const Elsewhere::Segment& segment : dataset_.elsewhere.segments) {
+    const uint64_t skipped = std::min(offset, segment.size);
+    const uint64_t size = std::min(count, segment.size - skipped);
+    if (size > 0) take(segment.file, segment.offset + skipped, size);
+    offset -= skipped;
+    count -= size;
   }
 }
 
@@ -133,9 +148,9 @@ bool Part::read_chunk(const Box& box, uint8_t* into, Workbench& bench) const {
   if (table_.empty()) {
     stored = bench.library.read_chunk(dataset_, start, bench.stored, skipped);
   } else if (const ChunkPlace& place = table_.find(start.data()); place.size > 0) {
-    check_inside(place, dataset_.stamp.size);
+    check_inside(place, dataset_.file_size);
     uint8_t* memory = bench.stored.reserve(place.size);
-    bench.file(file_).read(place.offset, memory, place.size);
+    bench.file(dataset_.file).read(place.offset, memory, place.size);
     stored = {memory, place.size};
     skipped = place.skipped;
   }
@@ -167,7 +182,6 @@ void Part::deliver(const Box& box, const Dims& extent, const uint8_t* from, uint
 }
 
 Bytes Part::read_sequence(uint64_t row, Scratch& memory, Workbench& bench) const {
-  bench.file(file_);
   try {
     const std::span bytes = bench.library.read_sequence(dataset_, box_of({row, 1}, 0), memory);
     dataset_.header.element.finish(bytes);
@@ -201,14 +215,47 @@ void Part::blame(Error& error, const Box& box, Workbench& bench) const {
   throw;
 }
 
-void Part::will_need(uint64_t row, Workbench& bench) const {
-  constexpr uint64_t kMostTiles = 16;
-  if (offset_ && row_by_row_) bench.file(file_).will_need(*offset_ + row * row_bytes_, row_bytes_);
-  if (table_.empty() || tiles_across_ > kMostTiles) return;
-  for (uint64_t tile = 0; tile < tiles_across_; ++tile) {
-    const ChunkPlace& place = table_.find(box_of({row, 1}, tile).start.data());
-    const uint64_t size = row_by_row_ ? place.size / tile_[axes_[0]] : place.size;
-    bench.file(file_).will_need(place.offset + (row_by_row_ ? row % band_rows() * size : 0), size);
+void Part::will_need(Rows rows, Workbench& bench) const {
+  const uint64_t most_tiles = Fetched::filling() ? 1024 : 16;
+  if (row_bytes_ == 0) return;
+  if (verbatim_)
+    return read_stored(*offset_ + rows.first * row_bytes_, nullptr, rows.count * row_bytes_, bench);
+  for (uint64_t tile = 0; tile < tiles_across_ && tiles_across_ <= most_tiles; ++tile) {
+    const Box box = box_of(rows, tile);
+    if (offset_) {
+      if (row_by_row_ || Fetched::filling())
+        read_runs(box, dataset_.header.shape, *offset_, nullptr, bench);
+    } else if (!table_.empty()) {
+      const ChunkPlace& place = table_.find(box.start.data());
+      const uint64_t size = row_by_row_ ? place.size / tile_[axes_[0]] : place.size;
+      const uint64_t before = row_by_row_ ? rows.first % tile_[axes_[0]] * size : 0;
+      read_stored(place.offset + before, nullptr, size, bench);
+    } else if (Fetched::filling()) {
+      // Once for all the rows that share it.
+      const Address mark{this, rows.first * tiles_across_ + tile};
+      Fetched::fetch(mark, 1, [&](auto /*offset*/, auto /*into*/) { rehearse(box, bench); });
+      std::shared_ptr<const Piece> done;
+      Fetched::find(mark, done);
+    }
+  }
+}
+
+/// Only the library knows where these bytes are. What it waits for now is kept for the worker.
+void Part::rehearse(const Box& box, Workbench& bench) const {
+  constexpr uint64_t kMostBytes = 2 << 20;  // Every I/O thread may come to hold this much.
+  const Header& header = dataset_.header;
+  if (header.element.varying) {
+    Scratch memory;
+    bench.library.read_sequence(dataset_, box, memory);
+  } else if (header.layout == H5D_CHUNKED && !row_by_row_) {
+    Dims start = box.start;
+    start[axes_[0]] -= start[axes_[0]] % tile_[axes_[0]];
+    uint32_t skipped = 0;
+    if (volume(tile_, header.element.bytes()) <= kMostBytes)
+      bench.library.read_chunk(dataset_, start, bench.stored, skipped);
+  } else if (const uint64_t bytes = volume(box.count, header.element.bytes());
+             bytes <= kMostBytes) {
+    bench.library.read(dataset_, box, {bench.tile.reserve(bytes), bytes});
   }
 }
 

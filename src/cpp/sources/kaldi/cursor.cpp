@@ -49,7 +49,7 @@ Deferred Cursor::defer(uint64_t count, size_t size) {
                          bytes = count * size](uint8_t* into) {
             const std::shared_ptr<const File> file = files.open(number);
             file->read(start, into, bytes);
-            files.check_unchanged(number, *file);
+            file->check_unchanged();
           }};
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/fetched.h"
+
 namespace safeio::kaldi {
 namespace {
 
@@ -20,9 +22,10 @@ class KaldiReader final : public Reader {
 
   void read(int64_t position, Sample& sample) override {
     const std::vector<Part>& usual = source_.usual().parts;
-    const bool whole = source_.table().entry(position).range == 0;
+    // Bytes that were fetched ahead are gone by the time that the batch is put together.
+    const bool defer = source_.table().entry(position).range == 0 && !Fetched::readable();
     for (size_t field = 0; field < values_.size(); ++field)
-      values_[field].deferred = whole ? sample.values[field].deferred : nullptr;
+      values_[field].deferred = defer ? sample.values[field].deferred : nullptr;
     Object object = source_.table().read(position, window_, source_.limits(),
                                          [this](std::string_view name) { return find(name); });
     std::erase_if(object.parts, [&](const Part& part) { return !source_.schema().is_field(part); });
@@ -45,14 +48,13 @@ class KaldiReader final : public Reader {
   }
 
   void will_need(int64_t position) override {
-    constexpr uint64_t kGuess = 128 << 10, kMost = 16 << 20;
+    // Parsing looks at the byte before the entry, and a token's length past it.
+    constexpr uint64_t kPast = 1024;
     const Table& table = source_.table();
     if (table.damage(position) != nullptr) return;
-    const Table::Entry &entry = table.entry(position),
-                       &next = table.entry(std::min(position + 1, table.size() - 1));
-    const uint64_t gap = next.offset - entry.offset;
-    const bool adjacent = next.file == entry.file && gap > 0 && gap <= kMost;
-    table.files.open(entry.file)->will_need(entry.offset, adjacent ? gap : kGuess);
+    const Table::Entry& entry = table.entry(position);
+    const uint64_t start = std::max<uint64_t>(entry.offset, 1) - 1;
+    table.files.open(entry.file)->will_need(start, table.likely_size(position) + 1 + kPast);
   }
 
  private:

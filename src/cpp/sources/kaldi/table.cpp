@@ -48,6 +48,13 @@ Location Table::locate(int64_t position) const {
   return where;
 }
 
+uint64_t Table::likely_size(int64_t position) const {
+  constexpr uint64_t kGuess = 256 << 10, kMost = 16 << 20;
+  const Entry &place = entry(position), &next = entry(std::min(position + 1, size() - 1));
+  const uint64_t gap = next.offset - place.offset;
+  return next.file == place.file && gap > 0 && gap <= kMost ? gap : kGuess;
+}
+
 const Error* Table::damage(int64_t position) const {
   const auto found = damage_.find(position);
   return found == damage_.end() ? nullptr : &found->second;

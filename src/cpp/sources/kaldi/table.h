@@ -32,6 +32,9 @@ class Table {
   [[nodiscard]] std::string_view key(int64_t position) const;
   [[nodiscard]] Location locate(int64_t position) const;
 
+  /// A guess at the bytes of an entry, which errs on the large side. An scp has no sizes.
+  [[nodiscard]] uint64_t likely_size(int64_t position) const;
+
   /// The error of an entry that indexing found to be damaged, or null.
   [[nodiscard]] const Error* damage(int64_t position) const;
 

@@ -70,10 +70,10 @@ void refuse_repeats(std::deque<uint64_t>& values, bool keys, const std::string& 
   });
 }
 
-bool spot_check(const std::deque<uint64_t>& offsets, const File& records) {
+bool spot_check(const std::deque<uint64_t>& offsets, const File& records, size_t files) {
   FileWindow window(records);
   if (offsets.front() != 0) return false;
-  return std::ranges::all_of(sample_places(offsets.size()), [&](size_t place) {
+  return std::ranges::all_of(sample_places(offsets.size(), files), [&](size_t place) {
     const uint64_t next = place + 1 < offsets.size() ? offsets[place + 1] : records.size();
     return record_end(window, offsets[place], records.size()) == next;
   });
@@ -130,8 +130,8 @@ void parse_index(const std::string& path, const Limits& limits,
   }
 }
 
-std::deque<uint64_t> read_index(const std::string& path, const File& records,
-                                const Limits& limits) {
+std::deque<uint64_t> read_index(const std::string& path, const File& records, const Limits& limits,
+                                size_t files) {
   require_plausible(records);
   std::deque<uint64_t> offsets, keys;
   parse_index(path, limits, [&](std::string_view key, uint64_t offset, int64_t /*lineno*/) {
@@ -142,13 +142,14 @@ std::deque<uint64_t> read_index(const std::string& path, const File& records,
   refuse_repeats(keys, true, path, records, limits);
   keys = {};
   refuse_repeats(offsets, false, path, records, limits);
-  if (spot_check(offsets, records)) return offsets;
+  if (spot_check(offsets, records, files)) return offsets;
   return reconcile(std::move(offsets), path, records);
 }
 
-std::vector<size_t> sample_places(size_t count) {
-  constexpr size_t kSmall = 2048, kSpread = 256;
-  const size_t places = count <= kSmall ? count : kSpread;
+std::vector<size_t> sample_places(size_t count, size_t files) {
+  constexpr size_t kSmall = 2048, kSpread = 256, kFewest = 8;
+  const size_t small = std::max(kSmall / files, kFewest);
+  const size_t places = count <= small ? count : std::max(kSpread / files, kFewest);
   std::vector<size_t> chosen(places);
   for (size_t i = 1; i < places; ++i) chosen[i] = i * (count - 1) / (places - 1);
   return chosen;

@@ -44,10 +44,10 @@ class RecordSource::RecordReader final : public Reader {
     try {
       record = read_record(file, entry.offset, entry.size, source_.limits(), scratch_);
     } catch (const Error&) {
-      source_.files_.check_unchanged(entry.file, file);
+      file.check_unchanged();
       throw;
     }
-    source_.files_.check_unchanged(entry.file, file);
+    file.check_unchanged();
     const uint64_t next = entry.offset + entry.size;
     if (entry.overrun || (record.end > next && next < file.size())) {
       throw Error(ErrorKind::Format, "the file is damaged: this record runs into the next one");
@@ -67,6 +67,7 @@ class RecordSource::RecordReader final : public Reader {
     if (count < kFrameBytes + ImageRecord::kHeaderBytes) return std::nullopt;
     if (entry.offset + entry.size > file.size()) return std::nullopt;
     file.read(entry.offset, head_.data(), count);
+    file.check_unchanged();
     const uint64_t length = load<uint32_t>(&head_[4]), labels = load<uint32_t>(&head_[8]);
     const uint64_t needed = ImageRecord::kHeaderBytes + 4 * labels;
     if (load<uint32_t>(head_.data()) != kMagic ||
@@ -97,7 +98,7 @@ class RecordSource::RecordReader final : public Reader {
 RecordSource::RecordSource(const std::vector<RecordFile>& files, const LabelOptions& labels,
                            const Limits& limits)
     : Source(limits) {
-  for (const RecordFile& file : files) add_file(file);
+  for (const RecordFile& file : files) add_file(file, files.size());
   if (labels.width.value_or(1) != 1) class_is_first_label_.assign(files.size(), false);
 
   RecordReader reader(*this, false);
@@ -117,7 +118,7 @@ RecordSource::RecordSource(const std::vector<RecordFile>& files, const LabelOpti
   fields_ = {{"data", kUInt8, {Field::kVarying}, true}, label_field(labels, fewest, most)};
 }
 
-void RecordSource::add_file(const RecordFile& file) {
+void RecordSource::add_file(const RecordFile& file, size_t files) {
   const auto number = static_cast<uint32_t>(files_.add(file.path));
   const std::shared_ptr<const File> records = files_.open(number);
   const size_t first = entries_.size();
@@ -126,7 +127,7 @@ void RecordSource::add_file(const RecordFile& file) {
     entries_.push_back({offset, held, number, overrun});
   };
   if (file.index) {
-    std::deque<uint64_t> offsets = read_index(*file.index, *records, limits());
+    std::deque<uint64_t> offsets = read_index(*file.index, *records, limits(), files);
     while (!offsets.empty()) {
       const uint64_t offset = offsets.front();
       offsets.pop_front();

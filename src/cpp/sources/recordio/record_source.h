@@ -43,7 +43,7 @@ class RecordSource final : public Source {
     uint32_t overrun : 1 = 0;  ///< A damaged span whose framing may look whole.
   };
 
-  void add_file(const RecordFile& file);
+  void add_file(const RecordFile& file, size_t files);
   bool set_aside_metadata(size_t first_entry, const File& file);
 
   FileSet files_;
