@@ -1,7 +1,7 @@
 """Shuffled samples a second when each open and each read takes a while, as on a network mount.
 
-A preloaded library adds the delay, so this needs a C compiler. Each figure is for a whole epoch of a
-new source, from `iter(loader)` on.
+A preloaded library adds the delay, so this needs a C compiler. Each figure is for a whole epoch of
+a new source, from `iter(loader)` on.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import resource
 import struct
 
 import numpy as np
@@ -68,7 +69,10 @@ def test_payloads_that_hold_the_magic_word_are_rejoined(tmp_path, index):
     assert source.labels().tolist() == [0, 1, 2, 3]
 
 
-def test_many_files_keep_few_descriptors(tmp_path):
+def test_many_files_keep_few_descriptors(tmp_path, request):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    request.addfinalizer(lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
     for i, file in enumerate(flat_images(400)):
         write_rec(tmp_path / f"part-{i:03}.rec", [file], [i], index=i % 2 == 0)
     (tmp_path / "notes.txt").write_text("not records")

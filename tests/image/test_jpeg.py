@@ -99,6 +99,8 @@ def test_damage_that_appears_between_epochs_is_reported(tmp_path, options):
     with open(path, "r+b") as file:
         file.seek(path.stat().st_size * 4 // 5)
         file.write(b"\xff\x00" * 20)
+        file.seek(0, 2)
+        file.write(b"more")  # A file that has grown passes for one that was only appended to.
     with pytest.raises(safeio.DecodeError):
         list(loader)
 

@@ -123,7 +123,7 @@ def test_exit_while_python_is_being_called(folder, kind, state):
 def test_replies_that_cannot_be_trusted(store):
     source = open_url("rec")
     store.alter = lambda data: data[:-1]
-    with pytest.raises(safeio.StorageError, match="a request for .* bytes gave"):
+    with pytest.raises(safeio.StorageError, match=r"a request for .* bytes gave"):
         source[3]
     store.alter = lambda data: None
     with pytest.raises(safeio.StorageError, match="TypeError"):

@@ -38,6 +38,9 @@ def write_arrays(path):
     pixels = np.stack([picture(14, 9, seed) for seed in range(COUNT)])
     with h5py.File(path, "w") as file:
         file["label"], file["plain"] = np.arange(COUNT), pixels
+        file["mask"] = pixels[..., 0].astype("i4")
+        file["boxes"] = np.tile(np.float32([[1, 2, 8, 7], [0, 0, 20, 3]]), (COUNT, 1, 1))
+        file["points"] = pixels[:, :2, :5].astype("f4") / 20
         gzip = file.create_dataset("gzip", data=pixels, chunks=(4, 5, 14, 3), compression="gzip")
         gzip.id.write_direct_chunk((8, 0, 0, 0), b"no gzip")
         floats = pixels[..., 0].astype(">f4")

@@ -85,6 +85,9 @@ py::dict to_dict(const Location& where);
 /// A list of (topic, message).
 py::list to_list(const std::vector<Notice>& notices);
 
+/// The notices of a read, and the storage layer's.
+py::list with_doubt(std::vector<Notice> notices);
+
 /// bfloat16, which NumPy lacks, becomes uint16.
 py::dtype to_numpy(DType dtype);
 

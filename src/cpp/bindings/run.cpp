@@ -54,7 +54,7 @@ class OwnedRun {
     }
     for (const Error& error : batch->errors) errors.append(to_exception(error));
     return py::make_tuple(arrays, lengths, copy_of(batch->positions), copy_of(batch->ids),
-                          batch->pad, errors, to_list(batch->notices));
+                          batch->pad, errors, with_doubt(batch->notices));
   }
 
   void stop() {

@@ -20,7 +20,7 @@ py::tuple read_sample(const Source& source, int64_t position) {
       shape[0] = static_cast<int64_t>(bytes.size() / std::max<size_t>(field.unit_bytes(), 1));
     arrays.append(py::array(to_numpy(field.dtype), shape, bytes.data()));
   }
-  return py::make_tuple(arrays, sample->id, to_list(sample->notices));
+  return py::make_tuple(arrays, sample->id, with_doubt(sample->notices));
 }
 
 py::list read_lines(const std::string& path, const Limits& limits) {

@@ -1,6 +1,7 @@
 // Storage whose bytes Python supplies. The contract is in _core/_storage.pyi.
 
 #include "storage/storage.h"
+#include "storage/original.h"
 
 #include <atomic>
 
@@ -79,6 +80,11 @@ class PythonStorage final : public Storage {
 };
 
 }  // namespace
+
+py::list with_doubt(std::vector<Notice> notices) {
+  if (std::optional<Notice> doubt = take_doubt()) notices.push_back(std::move(*doubt));
+  return to_list(notices);
+}
 
 void bind_storage(py::module_& module) {
   set_url_opener([](const std::string& url) -> std::shared_ptr<Storage> {

@@ -7,8 +7,6 @@
 #include <limits>
 #include <string_view>
 
-#include "io/text.h"
-
 namespace safeio {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }

@@ -24,14 +24,29 @@ uint32_t fingerprint(Storage& storage, uint64_t size) {
   return sum;
 }
 
-/// A write leaves the time that it happened as the file's date. So does a plain `touch`, and
-/// nothing short of reading all the bytes twice tells the two apart.
+/// A write leaves the time that it happened as the file's date. So does a plain `touch`.
 bool looks_written_over(const Stamp& before, const Stamp& now) {
   return now.size <= before.size && now.modified_ns != before.modified_ns &&
          now.modified_ns >= before.changed_ns && now.modified_ns <= now.changed_ns;
 }
 
+Stamp look_at(Storage& storage) {
+  return retrying(&storage, [&] { return storage.stamp(); });
+}
+
+std::atomic<Notice*> doubt = nullptr;
+
 }  // namespace
+
+std::optional<Notice> take_doubt() {
+  const std::unique_ptr<Notice> taken(doubt.exchange(nullptr));
+  return taken ? std::optional(std::move(*taken)) : std::nullopt;
+}
+
+Original::Accepted::Accepted(const Storage& storage, const Stamp& stamp)
+    : stamp(stamp),
+      writes(storage.descriptor(), Tripwire::Event::Write),
+      attributes(storage.descriptor(), Tripwire::Event::Attributes) {}
 
 Original::Original(Storage& storage, std::shared_ptr<ForkSafeMutex> mutex)
     : name_(storage.name()),
@@ -39,38 +54,52 @@ Original::Original(Storage& storage, std::shared_ptr<ForkSafeMutex> mutex)
       // An object without a date has a version, which says it all.
       fingerprint_(storage.descriptor() < 0 ? 0 : fingerprint(storage, size_)),
       mutex_(std::move(mutex)),
-      accepted_(storage.stamp_on_opening()) {}
+      accepted_(storage, storage.stamp_on_opening()) {}
 
 bool Original::accepts(const Stamp& now) const {
   const std::lock_guard lock(*mutex_);
-  return now == accepted_ && !written_over_;
+  return now == accepted_.stamp && !written_over_;
 }
 
 void Original::check(Storage& storage) {
-  const auto look = [&] { return retrying(&storage, [&] { return storage.stamp(); }); };
   std::unique_lock lock(*mutex_);
-  const Stamp before = accepted_;  // First, so that `now` is never the older of the two.
+  const Accepted before = accepted_;  // First, so that `stamp` is never the older of the two.
   lock.unlock();
-  Stamp now = look();
-  if (now == before && !written_over_) return;
-  if (storage.descriptor() < 0 || now.size < size_ || !now.same_object(before) ||
-      fingerprint(storage, size_) != fingerprint_) {
+  Stamp stamp = look_at(storage);
+  if (stamp == before.stamp && !written_over_) return;
+  if (written_over_ || storage.descriptor() < 0 || stamp.size < size_ ||
+      !stamp.same_object(before.stamp) || fingerprint(storage, size_) != fingerprint_) {
     throw changed_file_error(name_);
   }
-  if (!written_over_ && looks_written_over(before, now)) {
-    // An append moves the date a moment before the size.
+  if (looks_written_over(before.stamp, stamp)) {
+    // A write moves the date first, then the size, and then it trips the wire.
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    now = look();
-    if (now.size <= before.size) written_over_ = true;
+    stamp = look_at(storage);
   }
-  if (written_over_) {
-    throw Error(ErrorKind::Storage, "the file was rewritten or touched after it was opened",
-                "open it again once whatever writes to it has finished; to keep a file that is "
-                "in use from being purged, use `touch -a`")
-        .at({.path = name_});
-  }
+  const Accepted now(storage, stamp);
+  if (look_at(storage).size <= before.stamp.size) judge(storage, before, now);
   lock.lock();
-  if (accepted_ == before) accepted_ = now;
+  if (accepted_.stamp == before.stamp) accepted_ = now;
+}
+
+/// For a file that has not grown, and whose fingerprint is the same.
+void Original::judge(Storage& storage, const Accepted& before, const Accepted& now) {
+  using enum Tripwire::State;
+  const bool dated_now = looks_written_over(before.stamp, now.stamp);
+  const Tripwire::State writes = before.writes.state_by(now.writes),
+                        attributes = before.attributes.state_by(now.attributes);
+  // A write through a mapping trips neither wire, and nor does anything from another machine.
+  const bool mapped = dated_now && attributes == Intact && storage.stamp_is_at_hand();
+  if (mapped || (writes == Tripped && (dated_now || attributes == Tripped))) {
+    written_over_ = true;
+    throw changed_file_error(name_);
+  }
+  if (!dated_now || (attributes == Tripped && writes == Intact)) return;
+  const std::unique_ptr<Notice> earlier(doubt.exchange(new Notice{
+      "date", cat(name_,
+                  " was touched or written to after it was opened. Its size, start, middle "
+                  "and end are the same, so it is still read. If it was written to, open "
+                  "it again")}));
 }
 
 }  // namespace safeio

@@ -4,6 +4,7 @@
 
 #include "base/fork_safe_mutex.h"
 #include "storage/storage.h"
+#include "storage/tripwire.h"
 
 namespace safeio {
 
@@ -23,12 +24,25 @@ class Original {
   void check(Storage& storage);
 
  private:
+  /// The file, when it was last known to be unchanged.
+  struct Accepted {
+    Accepted(const Storage& storage, const Stamp& stamp);
+
+    Stamp stamp;
+    Tripwire writes, attributes;
+  };
+
+  void judge(Storage& storage, const Accepted& before, const Accepted& now);
+
   std::string name_;
   uint64_t size_;
   uint32_t fingerprint_;
   std::shared_ptr<ForkSafeMutex> mutex_;
-  Stamp accepted_;
+  Accepted accepted_;
   std::atomic<bool> written_over_ = false;
 };
+
+/// A warning about the latest file that may have been written to, once.
+std::optional<Notice> take_doubt();
 
 }  // namespace safeio

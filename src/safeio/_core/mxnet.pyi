@@ -1,10 +1,10 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Limits, Size, Source, Step
+from . import Size, Source, Step
 from ._source import _Int64s
 
 def lend(array: NDArray[Any]) -> object: ...

@@ -56,8 +56,13 @@ def quiet_skipping() -> Iterator[None]:
 
 def _describe(data: Contents, batch: Batch) -> str:
     names = batch.fields[:1] if data.lists_labels else batch.fields
-    kinds = {name: getattr(batch[name], "dtype", "sparse") for name in names}
-    return ", ".join(f"{name} of {kinds[name]} {tuple(batch[name].shape)}" for name in names)
+    return ", ".join(f"{name} of {_kind(batch[name])}" for name in names)
+
+
+def _kind(field: Any) -> str:
+    if isinstance(field, list):
+        return " and ".join(map(_kind, field))
+    return f"{getattr(field, 'dtype', 'sparse')} {tuple(field.shape)}"
 
 
 def bench(

@@ -71,7 +71,7 @@ def preview(target: Target, output: Path, sheet: Sheet, *, force: bool = False) 
     problems = {
         tile.image.record: tile.image for tile in tiles if isinstance(tile.image, DataError)
     }
-    return Outcome(len(tiles) // sheet.repeat, [path], list(problems.values()))
+    return Outcome(min(sheet.count, len(data)), [path], list(problems.values()))
 
 
 def _tiles(data: Contents, classes: Sequence[str], sheet: Sheet) -> Iterator[_Tile]:
@@ -96,9 +96,10 @@ def _tiles(data: Contents, classes: Sequence[str], sheet: Sheet) -> Iterator[_Ti
                 error.hint = "run `safeio check` to list every bad sample"
                 yield _Tile(error, (error.cause, f"#{position}"))
             else:
-                image = batch[0][0, ..., ::-1]
                 title = "" if label is None else _label_line(batch, label, classes)
-                yield _Tile(image, (title, f"#{position}  {image.shape[1]}x{image.shape[0]}"))
+                for view in batch[0] if isinstance(batch[0], list) else [batch[0]]:
+                    image = view[0, ..., ::-1]
+                    yield _Tile(image, (title, f"#{position}  {image.shape[1]}x{image.shape[0]}"))
 
 
 def _label_line(batch: Batch, field: str, classes: Sequence[str]) -> str:

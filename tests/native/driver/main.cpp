@@ -61,6 +61,15 @@ std::shared_ptr<const Source> dataset(const std::string& name, std::vector<size_
   return std::make_shared<hdf5::HDF5Source>(fields, chunk_memory, Limits{});
 }
 
+std::shared_ptr<const Source> scenes() {
+  const std::vector<std::string> paths{"arrays.h5"};
+  const std::vector<hdf5::FieldSpec> fields{{"image", "plain", paths, {0, 1, 2, 3}, kUInt8},
+                                            {"mask", "mask", paths, {0, 1, 2}, kInt32},
+                                            {"boxes", "boxes", paths, {0, 1, 2}, kFloat32},
+                                            {"keypoints", "points", paths, {0, 1, 2, 3}, kFloat32}};
+  return std::make_shared<hdf5::HDF5Source>(fields, 1 << 20, Limits{});
+}
+
 std::vector<Case> open_cases() {
   const Limits limits;
   const auto list = std::make_shared<folder::ImageList>(folder::read_list("photos.lst", limits));
@@ -104,7 +113,7 @@ size_t run_round(const std::vector<Case>& cases, uint64_t round) {
   for (const Case& one : cases) {
     Job job{one.source, {}, 3 + round % 5};
     if (one.images) {
-      job.recipe = {.steps = {steps::random_resized_crop({12, 10}, {0.1, 1}, {0.5, 2}, {})},
+      job.recipe = {.branches = {{{steps::random_resized_crop({12, 10}, {0.1, 1}, {0.5, 2}, {})}}},
                     .seek_bytes = 1 << 20,
                     .cache_bytes = 30'000 * (round % 2)};
     }
@@ -115,7 +124,7 @@ size_t run_round(const std::vector<Case>& cases, uint64_t round) {
   for (int kind = 0; kind < kKindsOfStep; ++kind, ++number) {
     const Job job{cases[0].source, random_recipe(number), 1 + number % 6};
     const Epoch best = kind % 5 == 0 ? load_in_every_way(job, number) : load_plainly(job, number);
-    samples += best.good;
+    samples += best.good + load_plainly({scenes(), random_views(number)}, number).good;
     // libjpeg shrinks in another way than our decoder, which the baseline set does not run.
     for (const std::string& set : instruction_sets()) {
       if (job.recipe->reduced_decode || set == instruction_sets().front()) continue;

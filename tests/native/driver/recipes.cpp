@@ -31,11 +31,12 @@ Resizing any_resizing(Rng& rng) {
 
 Padding any_padding(Rng& rng) {
   const auto side = [&] { return rng.between(0, one_of(rng, {0, 2, 9})); };
-  return {side(), side(), side(), side(), static_cast<PadMode>(rng.between(0, 3)), {1, 2, 3, 4}};
+  return {side(),           side(), side(), side(), static_cast<PadMode>(rng.between(0, 3)),
+          {{1, 2, 3, 4}, 5}};
 }
 
 Canvas any_canvas(Rng& rng) {
-  return {one_of(rng, {Filter::Nearest, Filter::Linear}), {9, 8, 7, 6}};
+  return {one_of(rng, {Filter::Nearest, Filter::Linear}), {{9, 8, 7, 6}, 5}};
 }
 
 std::shared_ptr<Step> any_mxnet_geometry(Rng& rng) {
@@ -89,19 +90,19 @@ std::shared_ptr<Step> step_of_kind(int kind, int channels, Rng& rng) {
 
 }  // namespace
 
-ImageRecipe random_recipe(uint64_t number) {
+Recipe random_recipe(uint64_t number) {
   Rng rng(number, 0, 0);
   const int kind = static_cast<int>(number % kKindsOfStep);
-  ImageRecipe recipe{.channels = kind == 13 ? 3 : one_of(rng, {1, 3, 3, 4}),
-                     .exif = rng.chance(0.8),
-                     .reduced_decode = rng.chance(0.2),
-                     .seek_bytes = one_of<uint64_t>(rng, {2000, 1 << 20})};
+  Recipe recipe{.channels = kind == 13 ? 3 : one_of(rng, {1, 3, 3, 4}),
+                .exif = rng.chance(0.8),
+                .reduced_decode = rng.chance(0.2),
+                .seek_bytes = one_of<uint64_t>(rng, {2000, 1 << 20})};
   // A cached image is decoded at full size, and so would differ from a reduced one.
   if (!recipe.reduced_decode) recipe.cache_bytes = one_of<uint64_t>(rng, {0, 0, 60'000});
-  recipe.format = {.dtype = one_of(rng, {kUInt8, kInt8, kFloat16, kBFloat16, kFloat32}),
-                   .channels_last = rng.chance(0.5),
-                   .values = {{120, 110, 100, 0}, {0.5F, 0.4F, 0.3F, 1}}};
-  Steps& all = recipe.steps;
+  recipe.outputs[0].format = {.dtype = one_of(rng, {kUInt8, kInt8, kFloat16, kBFloat16, kFloat32}),
+                              .channels_last = rng.chance(0.5),
+                              .values = {{120, 110, 100, 0}, {0.5F, 0.4F, 0.3F, 1}}};
+  Steps& all = recipe.branches[0].steps;
   const auto add = [&](int chosen) { all.push_back(step_of_kind(chosen, recipe.channels, rng)); };
   if (rng.chance(0.5)) add(rng.between(0, 5));
   add(kind);
@@ -111,6 +112,20 @@ ImageRecipe random_recipe(uint64_t number) {
                              random_resized_crop(size, {0.01, 1}, {0.5, 2}, any_resizing(rng))}));
   if (rng.chance(0.5)) all.push_back(random_mirror(0.5));
   if (rng.chance(0.3)) all.push_back(erase_values({1, {0.1, 0.9}, {0.5, 2}}, {}, {1, 1, 1, 1}));
+  return recipe;
+}
+
+Recipe random_views(uint64_t number) {
+  Rng rng(number, 1, 0);
+  const auto any_step = [&] { return step_of_kind(rng.between(0, 11), 3, rng); };
+  Recipe recipe{.branches = {{{any_step()}}}, .outputs = {}};
+  for (int view = 0; view < 2; ++view)
+    recipe.branches.push_back({{any_step(), resize_to(any_size(rng), any_resizing(rng))}});
+  size_t field = 0;
+  for (const Role role : {Role::Image, Role::Mask, Role::Boxes, Role::Keypoints}) {
+    for (const size_t branch : {1, 2}) recipe.outputs.push_back({field, role, branch});
+    ++field;
+  }
   return recipe;
 }
 

@@ -8,6 +8,9 @@ namespace safeio::testing {
 inline constexpr int kKindsOfStep = 15;
 
 /// Random steps that end in a fixed size, with a random output format.
-ImageRecipe random_recipe(uint64_t number);
+Recipe random_recipe(uint64_t number);
+
+/// Two random views after shared steps, of the fields image, mask, boxes and keypoints.
+Recipe random_views(uint64_t number);
 
 }  // namespace safeio::testing

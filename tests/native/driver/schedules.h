@@ -7,7 +7,7 @@ namespace safeio::testing {
 /// What to load.
 struct Job {
   std::shared_ptr<const Source> source;
-  std::optional<ImageRecipe> recipe;
+  std::optional<Recipe> recipe;
   size_t batch_size = 4;
 };
 

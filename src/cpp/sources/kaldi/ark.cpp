@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/text.h"
 #include "sources/kaldi/table.h"
 
 namespace safeio::kaldi {
@@ -46,7 +47,7 @@ class ArkScanner {
   ArkScanner(const std::string& path, const Limits& limits, Table& table)
       : limits_(limits), table_(table), window_(table.files, table.files.add(path)) {
     const std::string_view start = window_.at(0, 2 * kLongestKey);
-    if (start.starts_with(kByteOrderMark)) offset_ = kByteOrderMark.size();
+    offset_ = start.size() - unmarked(start).size();
     lineno_ = start.substr(0, 2 * kLongestKey).find('\0') == std::string_view::npos ? 1 : 0;
   }
 

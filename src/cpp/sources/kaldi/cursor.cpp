@@ -4,6 +4,7 @@
 
 #include "errors/excerpt.h"
 #include "io/sniff.h"
+#include "io/text.h"
 
 namespace safeio::kaldi {
 namespace {
@@ -163,7 +164,8 @@ void Cursor::fail(std::string cause, std::string hint) {
     std::string_view text = window_.at(first, mark_ - first + kLongestToken);
     size_t begin = text.substr(0, mark_ - first).rfind('\n') + 1;
     const bool whole = begin > 0 || first == 0;
-    if (first == 0 && begin == 0 && mark_ >= 3 && text.starts_with(kByteOrderMark)) begin = 3;
+    if (first == 0 && begin == 0) begin = text.size() - unmarked(text).size();
+    begin = std::min<size_t>(begin, mark_ - first);
     text.remove_prefix(begin);
     point_at(error, text.substr(0, text.find('\n')), mark_ - first - begin);
     if (!whole) error.where.colno.reset();
