@@ -80,6 +80,12 @@ class Chain {
     append(create<T>(std::forward<Args>(args)...), output);
   }
 
+  /// The last operation, if it is a T, so that a step can join its work to that.
+  template <class T>
+  [[nodiscard]] T* last() {
+    return stages_.empty() ? nullptr : dynamic_cast<T*>(stages_.back().op);
+  }
+
   /// Appends a retouch, which runs after the output pass whatever is added later.
   template <class T, class... Args>
   void retouch(Args&&... args) {

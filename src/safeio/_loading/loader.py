@@ -36,7 +36,9 @@ class Loader:
         transforms: A list or a `Compose` of `safeio.transforms`, for the fields that have a role.
         roles: The fields that the transforms act on, as name to "image", "mask", "boxes" or
             "keypoints". By default the first field is the image. One draw serves all of them.
-        channels: 1, 3 (RGB) or 4.
+        channels: 1, 3 (RGB) or 4. With `keep_depth`, None keeps those that are stored.
+        keep_depth: Whether images of 16 bits and of floats keep their type and their values.
+        truncated: "fill" takes what a cut-off JPEG or PNG has, with one warning.
         exif: Whether EXIF orientation is applied.
         dtype: Of images: uint8, or float32 when there is a `Normalize`; also float16 and bfloat16.
             Floats start from 0..1.
@@ -73,7 +75,9 @@ class Loader:
         *,
         transforms: Transforms | None = None,
         roles: Mapping[str, str] | None = None,
-        channels: int = 3,
+        channels: int | None = 3,
+        keep_depth: bool = False,
+        truncated: Literal["raise", "fill"] = "raise",
         exif: bool = True,
         dtype: Any = None,
         layout: Literal["NCHW", "NHWC", "channels_last"] = "NCHW",
@@ -106,6 +110,8 @@ class Loader:
             "transforms": transforms,
             "roles": roles,
             "channels": channels,
+            "keep_depth": keep_depth,
+            "truncated": truncated,
             "exif": exif,
             "dtype": dtype,
             "layout": layout,
