@@ -51,7 +51,8 @@ void IoPool::shift_gear(size_t end, size_t rows, int64_t delay) {
   const std::lock_guard lock(mutex_);
   if (delay > kSlowRow * static_cast<int64_t>(rows)) advise_until_ = end + kAdviseFor;
   // One hiccup, however long, is not enough.
-  if (delay > 0 && (recent_delay_ += std::min(delay, kUnbearable / 2)) >= kUnbearable) {
+  recent_delay_ += std::min(delay, kUnbearable / 2);
+  if (recent_delay_ >= kUnbearable) {
     recent_delay_ = 0;
     next_ = std::max(next_, end);
     fetch_until_ = std::max(fetch_until_.load(), next_ + std::max(kFetchFor, 4 * rows));

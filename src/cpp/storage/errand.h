@@ -27,7 +27,7 @@ class Errand;
 /// request that it repeats is answered from memory.
 class Attempts {
  public:
-  struct WouldBlock {};
+  struct WouldBlock : std::exception {};
 
   /// Makes `attempts` active on this thread.
   class Scope {

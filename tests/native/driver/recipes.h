@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/image_stage.h"
+#include "engine/recipe.h"
 
 namespace safeio::testing {
 
