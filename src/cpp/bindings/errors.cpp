@@ -6,7 +6,7 @@ namespace {
 const char* class_name(ErrorKind kind) {
   constexpr std::array kNames{"SafeIOError", "ConfigError", "StorageError", "MissingFileError",
                               "FormatError", "DecodeError", "SchemaError",  "LimitError",
-                              "OpenCVError", "HDF5Error"};
+                              "OpenCVError", "HDF5Error",   "DataError"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -23,7 +23,8 @@ enum class ErrorKind {
   Schema,
   Limit,
   OpenCV,
-  HDF5
+  HDF5,
+  Data  ///< From the user's own Python code.
 };
 
 /// The causes that some caller acts on. Code tests these, and never the words of a message.
