@@ -64,7 +64,7 @@ def test_hidden_files_and_folders_are_not_samples(tmp_path):
     [
         ("a/notes.txt", "hold no image, but keep their numbers: a", 1),
         ("loose.jpg", "in no class folder.*loose.jpg", 0),
-        ("b/y.gif", "extension: b/y.gif", 0),
+        ("b/y.heic", "extension: b/y.heic", 0),
     ],
 )
 def test_what_is_left_out_draws_a_warning(tmp_path, extra, message, label):
@@ -77,7 +77,6 @@ def test_what_is_left_out_draws_a_warning(tmp_path, extra, message, label):
     ("names", "message"),
     [
         ([], "it holds nothing"),
-        (["x.jpg"], r"holds images \(x.jpg\), but no class folder"),
         (["train.rec"], "RecordSource"),
         (["a/x.heic"], "it holds a/x.heic"),
     ],

@@ -36,6 +36,29 @@ py::array all_labels(const ImageList& list) {
   return py::array_t<double>(std::ssize(values), values.data());
 }
 
+/// Each of `names` ends with a zero byte. A run is a label, and how many names in a row have it.
+ImageList from_folder(std::string_view names,
+                      const std::optional<std::vector<std::pair<double, int64_t>>>& runs) {
+  ImageList list;
+  list.labelled = runs.has_value();
+  for (const auto& [label, count] : runs.value_or(std::vector{std::pair{0.0, INT64_MAX}})) {
+    for (int64_t i = 0; i < count && !names.empty(); ++i) {
+      const std::string_view name = names.substr(0, names.find('\0'));
+      names.remove_prefix(std::min(name.size() + 1, names.size()));
+      list.add({name, {&label, list.labelled ? 1U : 0U}, list.size()});
+    }
+  }
+  return list;
+}
+
+py::bytes joined_names(const ImageList& list) {
+  std::string names;
+  for (int64_t position = 0; position < list.size(); ++position) {
+    names.append(list[position].name).push_back('\0');
+  }
+  return names;
+}
+
 py::list damage(const ImageList& list) {
   py::list errors;
   for (auto [position, error] : list.damage()) {
@@ -49,16 +72,9 @@ py::list damage(const ImageList& list) {
 void bind_folder(py::module_& module) {
   using Row = ImageList::Row;
   py::class_<ImageList, std::shared_ptr<ImageList>>(module, "ImageList")
-      .def(py::init([](const std::vector<std::vector<std::string>>& classes) {
-             auto list = std::make_shared<ImageList>();
-             double label = 0;
-             for (const std::vector<std::string>& names : classes) {
-               for (const std::string& name : names) list->add({name, {&label, 1}, list->size()});
-               ++label;
-             }
-             return list;
-           }),
-           "classes"_a)
+      .def(py::init(&from_folder), "names"_a, "runs"_a)
+      .def("names", joined_names)
+      .def("checksum", &ImageList::checksum)
       .def("__len__", &ImageList::size)
       .def_readonly("is_map", &ImageList::is_map)
       .def_property_readonly("has_named_keys", &ImageList::has_named_keys)

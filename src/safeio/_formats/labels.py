@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.arguments import dtype_name, one_of, whole_number
 from safeio._formats.source import Source
-from safeio.errors import DataError
+from safeio.errors import DataError, SchemaError
 
 _SCAN_STEP = 65536  # Samples between chances for Ctrl-C.
 
@@ -20,7 +20,7 @@ LabelWidth = int | Literal["varying"] | None
 
 
 class LabelledSource(Source):
-    """A source whose fields are `data`, an encoded image, and `label`."""
+    """A source whose fields are `data`, an encoded image, and `label` if it has labels."""
 
     _native: _core.recordio.RecordSource | _core.folder.FolderSource
 
@@ -31,6 +31,12 @@ class LabelledSource(Source):
         label cannot be read gets -1, so that positions still match.
         """
         one_of("on_error", on_error, ("raise", "skip"))
+        if len(self._stored) == 1:
+            raise SchemaError(
+                "the images have no labels, since they are in no class folders",
+                path=self._arguments["path"],
+                hint="pass the folder above it, or move the images into one folder a class",
+            )
         all_values, all_counts = [np.empty(0, self._stored[1].dtype)], [np.empty(0, np.int64)]
         for values, counts, _, errors in self._scan_labels():
             if errors and on_error == "raise":
@@ -46,7 +52,7 @@ class LabelledSource(Source):
 
     def _scan_labels(self) -> Iterator[LabelScan]:
         """For runs of samples: their labels back to back, their counts, their ids, and errors."""
-        for start in range(0, len(self), _SCAN_STEP):
+        for start in range(0, len(self) if len(self._stored) > 1 else 0, _SCAN_STEP):
             yield self._native.scan_labels(start, min(start + _SCAN_STEP, len(self)))
 
 

@@ -16,7 +16,7 @@ from safeio._formats.registry import FORMATS, PACKED, format_of
 from safeio._storage.paths import existing_path
 from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
-from safeio.errors import ConfigError, DataError, SchemaError
+from safeio.errors import ConfigError, DataError, FormatError, SchemaError
 
 OnBad = Literal["fail", "skip", "keep"]
 """With "keep", a file that doesn't decode is reported, but is packed as it is."""
@@ -90,7 +90,15 @@ def _open(path: str, root: Path | None) -> Contents:
     if not found.loose_images:
         raise ConfigError(f"{path} is {found.name} data, but packing takes class folders or a list")
     arguments = {"path": path, "root": root, "label_dtype": "float64", "label_width": "varying"}
-    return Contents(Target(found, path, arguments))
+    data = Contents(Target(found, path, arguments))
+    if len(data.stored) == 1:
+        raise FormatError(
+            "the folder holds images, but no class folder that does, and a record needs a label",
+            path=path,
+            hint="pass the folder above it, move the images into one folder a class, or list them "
+            "with their labels in a .lst file",
+        )
+    return data
 
 
 class _Item(NamedTuple):

@@ -15,10 +15,12 @@ class FolderSource::FileReader final : public Reader {
 
   void read(int64_t position, Sample& sample) override {
     const ImageList::Row row = list_[position];
-    if (row.labels.empty()) throw Error(list_.damage().at(position));
+    if (row.name.empty()) throw Error(list_.damage().at(position));
     sample.id = row.id;
     try {
-      store_labels(row.labels, source_.fields()[1], sample.values[1], label_scratch_);
+      if (list_.labelled) {
+        store_labels(row.labels, source_.fields()[1], sample.values[1], label_scratch_);
+      }
     } catch (Error& error) {
       error.at({.path = list_.path, .lineno = row.lineno});
       throw;
@@ -28,7 +30,7 @@ class FolderSource::FileReader final : public Reader {
 
   void will_need(int64_t position) override {
     const ImageList::Row row = list_[position];
-    if (!row.labels.empty()) files_.will_need(position, source_.path_of(row.name));
+    if (!row.name.empty()) files_.will_need(position, source_.path_of(row.name));
   }
 
  private:
@@ -43,6 +45,9 @@ FolderSource::FolderSource(std::shared_ptr<const ImageList> list, std::string ro
                            const LabelOptions& labels, const Limits& limits)
     : Source(limits), list_(std::move(list)), root_(std::move(root)) {
   if (!root_.ends_with('/')) root_ += '/';
+  notices_ = list_->notices;
+  fields_ = {{"data", kUInt8, {Field::kVarying}, true}};
+  if (!list_->labelled) return;
   size_t fewest = SIZE_MAX, most = 1;
   for (int64_t position = 0; position < size(); ++position) {
     const size_t count = (*list_)[position].labels.size();
@@ -58,7 +63,7 @@ FolderSource::FolderSource(std::shared_ptr<const ImageList> list, std::string ro
         .at(list_->path.empty() ? Location{.path = root_}
                                 : Location{.path = list_->path, .lineno = (*list_)[0].lineno});
   }
-  fields_ = {{"data", kUInt8, {Field::kVarying}, true}, label_field(labels, least, most)};
+  fields_.push_back(label_field(labels, least, most));
   require_fitting_labels();
 }
 
@@ -93,7 +98,7 @@ std::unique_ptr<Reader> FolderSource::label_reader() const {
 
 Location FolderSource::locate(int64_t position) const {
   const ImageList::Row row = (*list_)[position];
-  if (row.labels.empty()) return {.path = list_->path, .record = position, .lineno = row.lineno};
+  if (row.name.empty()) return {.path = list_->path, .record = position, .lineno = row.lineno};
   Location where{.path = path_of(row.name), .record = position};
   if (!list_->path.empty()) where.key = row.key.empty() ? Key(row.id) : Key(std::string(row.key));
   return where;

@@ -6,8 +6,8 @@
 
 namespace safeio::folder {
 
-/// One image a file. The fields are `data` (encoded) and `label`. A file is open only while it is
-/// read, and none is looked at on opening.
+/// One image a file. The fields are `data` (encoded) and, if the list has labels, `label`. A file
+/// is open only while it is read, and none is looked at on opening.
 class FolderSource final : public Source {
  public:
   /// The list's relative names start from `root`.

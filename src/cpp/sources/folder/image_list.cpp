@@ -1,5 +1,7 @@
 #include "sources/folder/image_list.h"
 
+#include <libdeflate.h>
+
 namespace safeio::folder {
 
 void ImageList::add(const Row& row) {
@@ -19,9 +21,16 @@ ImageList::Row ImageList::operator[](int64_t position) const {
   const Entry before = position == 0 ? Entry{} : entries_[position - 1];
   const Entry& entry = entries_[position];
   const std::string_view text = text_;
-  return {text.substr(before.key_end, entry.name_end - before.key_end),
-          std::span(labels_).subspan(before.labels_end, entry.labels_end - before.labels_end),
-          entry.id, entry.lineno, text.substr(entry.name_end, entry.key_end - entry.name_end)};
+  const std::string_view name = text.substr(before.key_end, entry.name_end - before.key_end);
+  return {name, std::span(labels_).subspan(before.labels_end, entry.labels_end - before.labels_end),
+          entry.id, entry.lineno,
+          labelled ? text.substr(entry.name_end, entry.key_end - entry.name_end) : name};
+}
+
+uint32_t ImageList::checksum() const {
+  uint32_t sum = libdeflate_crc32(0, text_.data(), text_.size());
+  for (const Entry& entry : entries_) sum = libdeflate_crc32(sum, &entry.id, sizeof entry.id);
+  return labels_.empty() ? sum : libdeflate_crc32(sum, labels_.data(), 8 * labels_.size());
 }
 
 }  // namespace safeio::folder

@@ -34,10 +34,15 @@ class ImageList {
   /// What is wrong with each damaged line, by position.
   [[nodiscard]] const std::map<int64_t, Error>& damage() const { return damage_; }
 
-  [[nodiscard]] bool has_named_keys() const { return has_named_keys_; }
+  [[nodiscard]] bool has_named_keys() const { return has_named_keys_ || !labelled; }
 
-  std::string path;     ///< The list file, if there is one.
-  bool is_map = false;  ///< Whether that is a map file rather than a .lst.
+  /// Of every row's name, key, id and labels.
+  [[nodiscard]] uint32_t checksum() const;
+
+  std::vector<Notice> notices;
+  std::string path;      ///< The list file, if there is one.
+  bool is_map = false;   ///< Whether that is a map file rather than a .lst.
+  bool labelled = true;  ///< If not, no row has labels, and its name is its key.
 
  private:
   struct Entry {

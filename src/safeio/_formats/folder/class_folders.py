@@ -1,40 +1,83 @@
-"""Finds the images in a folder of class folders, in torchvision's order."""
+"""Finds the images in a folder, in torchvision's order."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from safeio._base.arguments import did_you_mean
 from safeio._storage.paths import storage_error
-from safeio.errors import FormatError
+from safeio.errors import FormatError, MissingFileError, SchemaError
 
-# torchvision's, so that both see the same samples.
-EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
-_OTHER_IMAGES = (".gif", ".jfif", ".jpe", ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dcm")
+TORCHVISION_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+EXTENSIONS = (*TORCHVISION_EXTENSIONS, ".gif", ".avif", ".jp2", ".j2k", ".jpx")
+_ANY_IMAGE = (*EXTENSIONS, ".jfif", ".jpe", ".heic", ".heif", ".jxl", ".exr", ".dcm")
+_FILE_NAME = re.compile(r".*\.[a-z][a-z0-9]{0,3}")  # Not "001.Crow" or "St.Bernard".
 
 
-def scan_classes(folder: str) -> tuple[dict[str, list[bytes]], list[tuple[str, str]]]:
-    """Each class with its images' paths relative to `folder`, and notices of what is left out."""
-    names, loose = visible_entries(folder)
-    classes: dict[str, list[bytes]] = {}
-    others = []
-    for name in names:
-        images = classes[name] = []
-        for inner, files in sorted(_walk(folder, name, (os.path.realpath(folder),))):
-            images += [os.fsencode(f"{inner}/{f}") for f in files if has_image_name(f)]
-            others += [f"{inner}/{f}" for f in files if f.lower().endswith(_OTHER_IMAGES)]
-    unclassed = [name for name in loose if has_image_name(name)]
-    if not any(classes.values()):
-        raise _no_images(folder, others or [f"{name}/" for name in names] + loose, unclassed)
+class Listing(NamedTuple):
+    """A folder's images. Pickles hold it, so it is a stored format.
+
+    Attributes:
+        names: The paths from the folder, each ended by a zero byte.
+        runs: The label and the count of each class folder's paths. None if they have no labels.
+    """
+
+    classes: list[str]
+    names: bytes
+    runs: list[tuple[int, int]] | None
+
+
+class _Entries(NamedTuple):
+    folders: list[str]
+    files: list[str]
+    dead_links: list[str]  # They are among the files too.
+
+
+def scan_folder(
+    folder: str, classes: Sequence[str] | None, extensions: tuple[str, ...]
+) -> tuple[Listing, list[tuple[str, str]]]:
+    """The images, and notices of what is left out."""
+    top = _entries(folder)
+    found: dict[str, list[str]] = {name: [] for name in top.folders}
+    others: list[str] = []
+    dead: list[str] = []
+
+    def images(prefix: str, entries: _Entries) -> list[str]:
+        rest = [f for f in entries.files if not f.lower().endswith(extensions)]
+        others.extend(prefix + f for f in rest if f.lower().endswith(_ANY_IMAGE))
+        dead.extend(prefix + f for f in entries.dead_links if not f.lower().endswith(extensions))
+        return [prefix + f for f in entries.files if f.lower().endswith(extensions)]
+
+    loose = images("", top)
+    for name in dead:
+        if name in (classes or ()) or not (classes or _FILE_NAME.fullmatch(name)):
+            raise _dead_class(os.path.join(folder, name))
+    for name in top.folders:
+        for inner, entries in sorted(_walk(folder, name, (os.path.realpath(folder),))):
+            found[name] += images(f"{inner}/", entries)
+
     left_out = {
-        "classes hold no image, but keep their numbers": [c for c in names if not classes[c]],
-        "images are in no class folder, and are left out": unclassed,
         "images are left out because of their extension": others,
+        "links lead nowhere, and are left out": dead,
     }
-    return classes, [
-        (what, f"in {folder}, some {what}: {_first_few(found)}")
-        for what, found in left_out.items()
-        if found
+    if any(found.values()):
+        listing = _numbered(folder, found, classes)
+        left_out["images are in no class folder, and are left out"] = loose
+        if classes is None:
+            left_out["classes hold no image, but keep their numbers"] = [
+                name for name in found if not found[name]
+            ]
+    elif loose:
+        listing = Listing(list(classes or ()), _joined(loose), None)
+    else:
+        raise _no_images(folder, others or [f"{name}/" for name in found] + top.files, extensions)
+    return listing, [
+        (what, f"in {folder}, some {what}: {_first_few(names)}")
+        for what, names in left_out.items()
+        if names
     ]
 
 
@@ -44,49 +87,79 @@ def has_image_name(name: str) -> bool:
 
 def visible_entries(folder: str) -> tuple[list[str], list[str]]:
     """The sorted names of the folders and of the files in `folder`, but for hidden ones."""
-    folders: list[str] = []
-    files: list[str] = []
+    return _entries(folder)[:2]
+
+
+def _entries(folder: str) -> _Entries:
+    found = _Entries([], [], [])
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
-                if not entry.name.startswith(".") and entry.name != "__MACOSX":
-                    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-                    (folders if is_folder else files).append(entry.name)
+                if entry.name.startswith(".") or entry.name == "__MACOSX":
+                    continue
+                is_folder = not entry.is_symlink() and entry.is_dir()
+                if entry.is_symlink():
+                    try:
+                        entry.stat()
+                        is_folder = entry.is_dir()
+                    except OSError:
+                        found.dead_links.append(entry.name)
+                (found.folders if is_folder else found.files).append(entry.name)
     except OSError as error:
         raise storage_error("read the folder", folder, error) from None
-    return sorted(folders), sorted(files)
+    return _Entries(*map(sorted, found))
 
 
-def _walk(root: str, inner: str, above: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
+def _walk(root: str, inner: str, above: tuple[str, ...]) -> Iterator[tuple[str, _Entries]]:
     folder = os.path.join(root, inner)
     identity = os.path.realpath(folder)
     if identity in above:
         raise FormatError(
             f"a link leads back to {identity}, which holds it", path=folder, hint="remove the link"
         )
-    folders, files = visible_entries(folder)
-    yield inner, files
-    for name in folders:
+    entries = _entries(folder)
+    yield inner, entries
+    for name in entries.folders:
         yield from _walk(root, f"{inner}/{name}", (*above, identity))
+
+
+def _numbered(folder: str, found: dict[str, list[str]], classes: Sequence[str] | None) -> Listing:
+    labels = {name: label for label, name in enumerate(found if classes is None else classes)}
+    if unknown := [name for name, images in found.items() if images and name not in labels]:
+        raise SchemaError(
+            f"some class folders are not among the {len(labels):,} classes that were given: "
+            + _first_few(unknown),
+            path=folder,
+            hint=did_you_mean(unknown[0], labels.keys() - found.keys())
+            or "add them to classes, or move them out of the folder",
+        )
+    runs = [(labels[name], len(images)) for name, images in found.items() if images]
+    return Listing(list(labels), b"".join(map(_joined, found.values())), runs)
+
+
+def _joined(names: list[str]) -> bytes:
+    return os.fsencode("\0".join([*names, ""]))
 
 
 def _first_few(names: list[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
-def _no_images(folder: str, found: list[str], unclassed: list[str]) -> FormatError:
-    if unclassed:
-        return FormatError(
-            f"the folder holds images ({_first_few(unclassed)}), but no class folder that does",
-            path=folder,
-            hint="pass the folder above it, move the images into one folder a class, or list them "
-            "with their labels in a .lst file",
-        )
+def _dead_class(link: str) -> MissingFileError:
+    return MissingFileError(
+        f"the class folder {os.path.basename(link)} is a link to {os.readlink(link)}, which is out "
+        "of reach; without it, the classes after it would get other numbers",
+        path=link,
+        hint="mount its disk, or mend the link; if it is no class, remove it",
+    )
+
+
+def _no_images(folder: str, found: list[str], extensions: tuple[str, ...]) -> FormatError:
     records = any(name.lower().endswith(".rec") for name in found)
     return FormatError(
-        f"the folder has no images in class folders; it holds {_first_few(found) or 'nothing'}",
+        f"the folder has no images; it holds {_first_few(found) or 'nothing'}",
         path=folder,
         hint="for .rec files, use safeio.RecordSource"
         if records
-        else f"an image's name must end in one of {' '.join(EXTENSIONS)}",
+        else f"an image's name must end in one of {' '.join(extensions)}; extensions= names others",
     )
