@@ -34,7 +34,9 @@ def test_floats_are_torchs_rounding_of_the_float32_values(source, dtype):
 def test_tensors_are_on_the_workers_memory_and_own_it(source, options):
     loader = make_loader(source, prefetch=2, **options)
     lent = []
-    loader._engine.pipeline.lend(lambda size: lent.append(np.empty(size, np.uint8)) or lent[-1], 1)
+    safeio._core.lend_buffers(
+        loader._engine.pipeline, lambda size: lent.append(np.empty(size, np.uint8)) or lent[-1], 1
+    )
     kept = list(loader)
     assert [field.data_ptr() for field in kept[0]] == [array.ctypes.data for array in lent]
     assert kept[0]["data"].dtype == torch.uint8

@@ -7,27 +7,6 @@
 namespace safeio::bindings {
 namespace {
 
-/// Lends each pool `count` arrays from `allocate(bytes)`.
-void lend(const Pipeline& pipeline, const py::function& allocate, size_t count) {
-  for (const ColumnSpec& column : pipeline.columns()) {
-    BufferPool* pool = column.pool.get();
-    if (pool == nullptr || pool->buffer_bytes() == 0) continue;
-    for (size_t i = 0; i < count; ++i) {
-      auto array = allocate(pool->buffer_bytes()).cast<py::array>();
-      if (std::cmp_less(array.nbytes(), pool->buffer_bytes()) ||
-          !py::isinstance<Flat<uint8_t>>(array)) {
-        throw Error(ErrorKind::Internal, "a lent buffer is too small, or is not contiguous");
-      }
-      auto* memory = static_cast<uint8_t*>(array.mutable_data());
-      // Its last owner is the pool or an array, and Python frees both. Should the GIL ever be
-      // missing, a leak is better than waiting for it.
-      pool->lend({memory, [owner = array.release()](uint8_t*) {
-                    if (PyGILState_Check() != 0) owner.dec_ref();
-                  }});
-    }
-  }
-}
-
 void bind_recipe(py::module_& module) {
   using Four = std::array<float, 4>;
   py::class_<Branch>(module, "Branch").def(py::init<Steps, size_t>(), "steps"_a, "parent"_a);
@@ -77,7 +56,6 @@ void bind_pipeline(py::module_& module) {
                  [&] { return std::make_shared<Pipeline>(source, recipe, batch_size, prefetch); });
            }),
            "source"_a, "recipe"_a, "batch_size"_a, "prefetch"_a)
-      .def("lend", &lend, "allocate"_a, "count"_a)
       .def_property_readonly("fields", forms_of)
       .def_property_readonly("remembered_bytes", remembered_bytes);
 }

@@ -21,6 +21,33 @@ py::array copy_of(const std::vector<int64_t>& values) {
   return py::array_t<int64_t>(std::ssize(values), values.data());
 }
 
+/// Lends each pool `count` arrays from `allocate(bytes)`.
+void lend_buffers(const Pipeline& pipeline, const py::function& allocate, size_t count) {
+  for (const ColumnSpec& column : pipeline.columns()) {
+    BufferPool* pool = column.pool.get();
+    if (pool == nullptr || pool->buffer_bytes() == 0) continue;
+    for (size_t i = 0; i < count; ++i) {
+      auto array = allocate(pool->buffer_bytes()).cast<py::array>();
+      if (std::cmp_less(array.nbytes(), pool->buffer_bytes()) ||
+          !py::isinstance<Flat<uint8_t>>(array)) {
+        throw Error(ErrorKind::Internal, "a lent buffer is too small, or is not contiguous");
+      }
+      auto* memory = static_cast<uint8_t*>(array.mutable_data());
+      // Its last owner is the pool or an array, and Python frees both. Should the GIL ever be
+      // missing, a leak is better than waiting for it.
+      pool->lend({memory, [owner = array.release()](uint8_t*) {
+                    if (PyGILState_Check() != 0) owner.dec_ref();
+                  }});
+    }
+  }
+}
+
+void recall_buffers(const Pipeline& pipeline) {
+  for (const ColumnSpec& column : pipeline.columns()) {
+    if (column.pool) column.pool->recall();
+  }
+}
+
 /// A run that a forked child leaves alone, since its threads and locks stayed with the parent.
 class OwnedRun {
  public:
@@ -79,6 +106,8 @@ void bind_run(py::module_& module) {
         return std::make_shared<IdleSource>(samples, std::chrono::microseconds(microseconds));
       },
       "samples"_a, "microseconds"_a);
+  module.def("lend_buffers", &lend_buffers, "pipeline"_a, "allocate"_a, "count"_a);
+  module.def("recall_buffers", &recall_buffers, "pipeline"_a);
 
   py::class_<OwnedRun>(module, "Run")
       .def(py::init([](const std::shared_ptr<Pipeline>& pipeline, const Flat<int64_t>& positions,

@@ -26,10 +26,11 @@ BufferPool::BufferPool(size_t bytes, size_t most_idle) : bytes_(bytes), most_idl
 
 Buffer BufferPool::acquire() {
   Buffer buffer;
-  bool lent = false;
+  uint64_t loan = 0;
   {
     const std::lock_guard lock(mutex_);
-    lent = !idle_lent_.empty();
+    const bool lent = !idle_lent_.empty() && lent_in_ == fork_generation();
+    if (lent) loan = loan_;
     if (std::vector<Buffer>& from = lent ? idle_lent_ : idle_; !from.empty()) {
       buffer = std::move(from.back());
       from.pop_back();
@@ -37,23 +38,33 @@ Buffer BufferPool::acquire() {
   }
   if (!buffer) buffer = allocate_buffer(bytes_);
   uint8_t* memory = buffer.get();
-  return {memory, [pool = weak_from_this(), buffer = std::move(buffer), lent](uint8_t*) mutable {
-            if (const auto alive = pool.lock()) alive->release(std::move(buffer), lent);
+  return {memory, [pool = weak_from_this(), buffer = std::move(buffer), loan](uint8_t*) mutable {
+            if (const auto alive = pool.lock()) alive->release(std::move(buffer), loan);
             buffer.reset();
           }};
 }
 
 void BufferPool::lend(Buffer buffer) {
+  if (lent_in_ != fork_generation()) recall();
   const std::lock_guard lock(mutex_);
   idle_lent_.reserve(++lent_);
   idle_lent_.push_back(std::move(buffer));
 }
 
-void BufferPool::release(Buffer buffer, bool lent) {
+void BufferPool::recall() {
+  std::vector<Buffer> dropped;  // After the lock, since their deleters are the lender's.
   const std::lock_guard lock(mutex_);
-  if (lent) {
+  dropped.swap(idle_lent_);
+  lent_ = 0;
+  lent_in_ = fork_generation();
+  ++loan_;
+}
+
+void BufferPool::release(Buffer buffer, uint64_t loan) {
+  const std::lock_guard lock(mutex_);
+  if (loan == loan_) {
     idle_lent_.push_back(std::move(buffer));
-  } else if (idle_.size() < most_idle_) {
+  } else if (loan == 0 && idle_.size() < most_idle_) {
     idle_.push_back(std::move(buffer));
   }
 }

@@ -25,18 +25,25 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   Buffer acquire();
 
   /// Adds memory of at least `buffer_bytes`, such as pinned memory, that is used before any of the
-  /// pool's own. The pool keeps it for as long as it lives, so a worker never drops it.
+  /// pool's own. The pool keeps it until `recall`, so a worker never drops it. A forked child does
+  /// not use it, since it may be shared with the parent.
   void lend(Buffer buffer);
+
+  /// Lets go of all that was lent: now if it is idle, and otherwise when its last owner does.
+  void recall();
 
   [[nodiscard]] size_t buffer_bytes() const { return bytes_; }
 
  private:
-  void release(Buffer buffer, bool lent);
+  /// `loan` is 0 for the pool's own memory.
+  void release(Buffer buffer, uint64_t loan);
 
   size_t bytes_, most_idle_;
   ForkSafeMutex mutex_;
   std::vector<Buffer> idle_, idle_lent_;
   size_t lent_ = 0;
+  uint64_t loan_ = 1;  ///< Rises with each `recall`.
+  unsigned lent_in_ = fork_generation();
 };
 
 /// A pool for buffers whose size differs from batch to batch.

@@ -48,6 +48,8 @@ def publish(module: str, *unlisted: str) -> None:
         thing = members[name]
         if (inspect.isclass(thing) or inspect.isfunction(thing)) and "._" in thing.__module__:
             thing.__module__ = module
+            for method in filter(inspect.isfunction, vars(thing).values()):
+                method.__module__ = module  # As in map_batch=Batch.as_dict.
 
 
 class MovedModules:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,6 @@ class Pipeline:
     def __init__(
         self, source: Source, recipe: Recipe | None, batch_size: int, prefetch: int
     ) -> None: ...
-    def lend(self, allocate: Callable[[int], NDArray[np.uint8]], count: int) -> None: ...
     @property
     def fields(self) -> list[Field]: ...
     @property

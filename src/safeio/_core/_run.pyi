@@ -1,5 +1,7 @@
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from safeio.errors import DataError
@@ -8,6 +10,10 @@ from ._pipeline import Pipeline
 from ._source import Source, _Int64s, _Notices
 
 def idle_source(samples: int, microseconds: int) -> Source: ...
+def lend_buffers(
+    pipeline: Pipeline, allocate: Callable[[int], NDArray[np.uint8]], count: int
+) -> None: ...
+def recall_buffers(pipeline: Pipeline) -> None: ...
 
 class Run:
     def __init__(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from safeio import _core
 from safeio._loading.engine import Engine
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
@@ -44,7 +45,7 @@ class Uploader:
         self.link = link
         self.engine = engine
         self._in_flight: deque[tuple[Event, Batch]] = deque()
-        engine.pipeline.lend(link.pinned, engine.prefetch + _MOST_IN_FLIGHT)
+        _core.lend_buffers(engine.pipeline, link.pinned, engine.prefetch + _MOST_IN_FLIGHT)
         self._pid = os.getpid()
         # At exit nothing will read the copies, and a GPU that has failed must not be waited for.
         weakref.finalize(self, _wait, self._in_flight, 0, self._pid).atexit = False

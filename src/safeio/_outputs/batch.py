@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import functools
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +14,11 @@ from numpy.typing import NDArray
 
 from safeio._outputs.csr import CSR
 from safeio._outputs.tensors import as_tensor
+
+
+def _is_text(value: Any) -> bool:
+    """Whether it is a field of strings, and not one of views."""
+    return isinstance(value, list) and all(isinstance(row, str | bytes) for row in value[:1])
 
 
 class _Fields:
@@ -42,6 +50,8 @@ class _Fields:
 
     def __repr__(self) -> str:
         def describe(value: Any) -> str:
+            if _is_text(value):
+                return reprlib.repr(value)
             if isinstance(value, list):
                 return f"[{', '.join(map(describe, value))}]"
             shape = tuple(getattr(value, "shape", ()))
@@ -66,10 +76,13 @@ class Sample(_Fields):
 Sequence.register(Sample)  # So that torch's default_collate stacks samples field by field.
 
 
+# Lightning and FSDP cast the tensors inside a dataclass, and leave the rest of it as it is.
+@dataclasses.dataclass(init=False, repr=False, eq=False)
 class Batch(_Fields):
     """A batch. It unpacks into its fields, gives them by name, and owns their memory.
 
-    Under `Views`, a field that has a role is a list with an array for each view.
+    Under `Views`, a field that has a role is a list with an array for each view. A field of
+    strings is a list of them, whatever the output and the device.
 
     Attributes:
         index: Each row's position in the source.
@@ -77,6 +90,12 @@ class Batch(_Fields):
         pad: How many trailing rows are only filler.
         lengths: For each field of varying length, each row's length before zeros were added.
     """
+
+    values: dict[str, Any]
+    index: NDArray[np.int64]
+    key: NDArray[np.int64] | list[str]
+    pad: int
+    lengths: dict[str, Any]
 
     def __init__(
         self,
@@ -91,6 +110,10 @@ class Batch(_Fields):
         self.key = key
         self.pad = pad
         self.lengths = lengths
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields alone, in order, as a plain dict."""
+        return dict(self._values)
 
     def pin_memory(self) -> Batch:
         """A copy with torch tensors in pinned memory, as `DataLoader(pin_memory=True)` asks for."""
@@ -108,6 +131,8 @@ class Batch(_Fields):
         """The same batch with `convert(name, array)` in place of each array of each field."""
 
         def one(name: str, value: Any) -> Any:
+            if _is_text(value):
+                return value
             if isinstance(value, list):
                 return [convert(name, view) for view in value]
             if isinstance(value, CSR):
@@ -117,5 +142,14 @@ class Batch(_Fields):
         def each(arrays: dict[str, Any]) -> dict[str, Any]:
             return {name: one(name, value) for name, value in arrays.items()}
 
-        new_lengths = each(self.lengths) if lengths else self.lengths
-        return Batch(each(self._values), self.index, self.key, self.pad, new_lengths)
+        batch = copy.copy(self)
+        batch._values = each(self._values)
+        if lengths:
+            batch.lengths = each(self.lengths)
+        return batch
+
+
+# A dataclass's fields must be named as its arguments are, but pickles hold this one as `_values`.
+Batch.values = property(  # type: ignore[assignment]
+    lambda batch: batch._values, lambda batch, values: setattr(batch, "_values", values)
+)
