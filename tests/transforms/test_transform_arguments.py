@@ -35,11 +35,16 @@ EVERYTHING = T.Compose(
 )
 
 
-@pytest.mark.parametrize("name", sorted(set(T.__all__) - {"InterpolationMode", "Views"}))
+@pytest.mark.parametrize("name", sorted(set(T.__all__) - {"InterpolationMode", "Lambda", "Views"}))
 def test_arguments_and_defaults_are_torchvisions(name):
+    def plain(default):
+        if isinstance(default, enum.Enum):
+            return default.value
+        return "float32" if str(default) == "torch.float32" else default
+
     def signature(module):
         return [
-            (p.name, p.default.value if isinstance(p.default, enum.Enum) else p.default)
+            (p.name, plain(p.default))
             for p in inspect.signature(getattr(module, name)).parameters.values()
         ]
 
@@ -129,21 +134,13 @@ def test_a_bad_argument_is_refused_at_once(code, message):
         ([NORMALIZE], {"channels": 1}, "mean has 3 values, but the loader has channels=1"),
         ([T.Normalize(127.5, 58)], {}, "divide both by 255"),
         ([T.ToTensor], {}, r"write ToTensor\(...\)"),
-        ([lambda image: image], {}, "cannot call <lambda>.*safeio.torch.Dataset"),
+        ([lambda image: image], {}, "<lambda>.*Lambda"),
         ("Resize(8)", {}, "must be a list"),
     ],
 )
 def test_what_cannot_run_says_what_to_do(transforms, options, message):
     with pytest.raises(ConfigError, match="(?s)" + message):
         ours(IMAGE, transforms, **options)
-
-
-def test_torchvisions_own_objects_are_refused():
-    for foreign in ([v2().Resize(8)], v2().Compose([v2().Resize(8)])):
-        with pytest.raises(ConfigError, match="from safeio import transforms"):
-            ours(IMAGE, foreign)
-    with pytest.raises(ConfigError, match="has no RandAugment"):
-        T.Compose([v2().RandAugment()])
 
 
 def test_a_transform_cannot_be_called():

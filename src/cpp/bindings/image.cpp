@@ -80,7 +80,7 @@ void bind_image(py::module_& module) {
       .value("BOXES", Role::Boxes)
       .value("KEYPOINTS", Role::Keypoints);
   py::class_<Fill>(module, "Fill")
-      .def(py::init<std::array<uint8_t, 4>, double>(), "image"_a, "mask"_a);
+      .def(py::init<std::array<double, 4>, double>(), "image"_a, "mask"_a);
   py::class_<Padding>(module, "Padding")
       .def(py::init<int, int, int, int, PadMode, Fill>(), "left"_a, "top"_a, "right"_a, "bottom"_a,
            "mode"_a, "fill"_a);

@@ -1,4 +1,5 @@
 #include "engine/assembler.h"
+#include "engine/mixing.h"
 
 #include <algorithm>
 
@@ -56,6 +57,10 @@ void Assembler::complete(BatchDraft& draft, size_t number, Worker& worker, Batch
     good = borrow(draft, total, worker, batch);
   }
   for (size_t i = good; i < total; ++i) draft.copy_row(i % good, i);
+  if (pipeline_.recipe() && pipeline_.recipe()->mixing) {
+    // A stream of its own, since the first row has drawn from this place's.
+    mix_rows(pipeline_, draft, own, Rng(order_.rng(first_place).bits(), 1, 1));
+  }
   batch.pad = total - own;
   draft.close(total, batch);
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "image/codecs/codec.h"
+#include "image/decoder.h"
+#include "sources/sample_reader.h"
 
 namespace safeio {
 namespace {
@@ -14,21 +16,41 @@ bool is_channel_count(int64_t side) { return side == 1 || side == 3 || side == 4
   throw Error(ErrorKind::Schema, std::move(cause), std::move(hint)).at({.dataset = field.name});
 }
 
-void describe_image(const Field& field, const Limits& limits, Input& input) {
+bool is_real(DType dtype) { return dtype.kind == 'u' || dtype.kind == 'i' || dtype.kind == 'f'; }
+
+// Sources look for images in their first field alone. In another, the role says what bytes are.
+bool holds_files(const Source& source, size_t field) {
+  const Field& stored = source.fields()[field];
+  return stored.encoded_image ||
+         (field > 0 && stored.varies() && stored.shape.size() == 1 && stored.dtype == kUInt8);
+}
+
+struct ArrayForm {
+  Size size;
+  int channels;
+  bool planar;
+};
+
+ArrayForm image_form(const Field& field, const Limits& limits, bool keep_depth) {
+  constexpr int64_t kMostChannels = 512;
   std::vector<int64_t> shape = field.shape;
   if (shape.size() == 2) shape.push_back(1);
-  input.planar = shape.size() == 3 && !is_channel_count(shape[2]);
-  if (input.planar) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
-  if (field.dtype != kUInt8 || field.varies() || shape.size() != 3 || !is_channel_count(shape[2])) {
-    refuse(
-        field,
-        cat("the transforms take ", quote(field.name), " for the image, but it holds no images: ",
-            "that takes encoded images, or uint8 of the shape (H, W), (H, W, C) or (C, H, W), ",
-            "with 1, 3 or 4 channels"),
-        "name the image's field in roles, or leave out transforms and dtype");
+  const bool planar = shape.size() == 3 && !is_channel_count(shape[2]) &&
+                      (is_channel_count(shape[0]) || (shape[0] < shape[1] && shape[1] == shape[2]));
+  if (planar) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  const bool deep = !field.varies() && shape.size() == 3 && is_real(field.dtype) &&
+                    field.dtype.size <= 8 && shape[2] >= 1 && shape[2] <= kMostChannels;
+  if (!deep || !(keep_depth || (field.dtype == kUInt8 && is_channel_count(shape[2])))) {
+    refuse(field,
+           cat("the transforms take ", quote(field.name),
+               " for the image, but it holds no images: ", "that takes encoded images, or ",
+               keep_depth ? "real numbers" : "uint8",
+               " of the shape (H, W), (H, W, C) or (C, H, W), with ",
+               keep_depth ? "up to 512" : "1, 3 or 4", " channels"),
+           cat(deep ? "if they are images, pass keep_depth=True and channels=None; otherwise " : "",
+               "name the image's field in roles, or leave out transforms and dtype"));
   }
-  input.size = claimed_size("array", shape[1], shape[0], limits);
-  input.channels = static_cast<int>(shape[2]);
+  return {claimed_size("array", shape[1], shape[0], limits), static_cast<int>(shape[2]), planar};
 }
 
 void describe_mask(const Field& field, const Limits& limits, Input& input) {
@@ -44,20 +66,6 @@ void describe_mask(const Field& field, const Limits& limits, Input& input) {
   input.size = claimed_size("array", shape[1], shape[0], limits);
 }
 
-/// Calls `use(T())` with the C++ type of `dtype`, or returns false if coordinates cannot have it.
-template <class Use>
-bool with_type(DType dtype, const Use& use) {
-  const auto attempt = [&]<class T>(T zero) {
-    const char kind = std::is_floating_point_v<T> ? 'f' : (std::is_signed_v<T> ? 'i' : 'u');
-    if (dtype != DType{kind, sizeof(T)}) return false;
-    use(zero);
-    return true;
-  };
-  return std::apply([&](auto... zeros) { return (attempt(zeros) || ...); },
-                    std::tuple<float, double, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
-                               uint32_t, uint64_t>());
-}
-
 void describe_points(const Field& field, Input& input) {
   const std::vector<int64_t>& shape = field.shape;
   const bool boxes = input.role == Role::Boxes;
@@ -66,7 +74,7 @@ void describe_points(const Field& field, Input& input) {
       boxes ? (shape.size() == 2 && shape[1] == 4) ||
                   (shape.size() == 1 && (field.varies() || shape[0] == 4))
             : (shape.size() == 2 || shape.size() == 3) && (shape.back() == 2 || shape.back() == 3);
-  if (!fits || !with_type(field.dtype, [](auto) {})) {
+  if (!fits || !is_real(field.dtype) || field.dtype == kFloat16 || field.dtype.size > 8) {
     refuse(field,
            cat(quote(field.name), " holds no ", boxes ? "boxes" : "keypoints",
                ": that takes whole numbers, float32 or float64, of the shape ",
@@ -78,17 +86,47 @@ void describe_points(const Field& field, Input& input) {
 
 }  // namespace
 
-Input::Input(const Source& source, size_t field, Role role)
-    : field(field),
-      role(role),
-      name(source.fields()[field].name),
-      dtype(source.fields()[field].dtype) {
+PixelType stored_pixel_type(const Source& source, size_t field, bool keep_depth) {
   const Field& stored = source.fields()[field];
-  // Sources look for images in their first field alone. In another, the role says what bytes are.
-  const bool bytes = field > 0 && stored.varies() && stored.shape.size() == 1 && dtype == kUInt8;
-  encoded = has_pixels(role) && (stored.encoded_image || bytes);
+  if (!holds_files(source, field))
+    return {stored.dtype, image_form(stored, source.limits(), keep_depth).channels};
+  constexpr size_t kEnough = 32;
+  constexpr int64_t kMostTried = 1024;
+  SampleReader reader(source);
+  Decoder decoder(source.limits());
+  std::vector<PixelType> seen;
+  for (int64_t i = 0; i < std::min(source.size(), kMostTried) && seen.size() < kEnough; ++i) {
+    try {
+      const ImageHeader& header = decoder.open(reader.read(i).values[field].bytes, false);
+      seen.push_back(keep_depth ? PixelType{kUInt8, header.channels}
+                                : PixelType{kUInt8, header.channels});
+    } catch (const Error& error) {
+      if (!error.skippable()) throw;
+    }
+  }
+  if (seen.empty()) return {kUInt8, 3};
+  PixelType usual = *std::ranges::max_element(
+      seen, {}, [&](const PixelType& type) { return std::ranges::count(seen, type); });
+  // Grey can be made RGB without loss.
+  if (usual.channels == 1 && std::ranges::count(seen, PixelType{usual.dtype, 3}) > 0)
+    usual.channels = 3;
+  return usual;
+}
+
+Input::Input(const Source& source, const Output& output, const Recipe& recipe)
+    : field(output.field),
+      role(output.role),
+      name(source.fields()[field].name),
+      type{source.fields()[field].dtype, 1},
+      encoded(has_pixels(role) && holds_files(source, field)) {
+  const Field& stored = source.fields()[field];
+  if (role == Role::Image) type = output.pixels;
+  if (type.channels == 0) type.channels = recipe.channels;
   if (encoded) return;
-  if (role == Role::Image) describe_image(stored, source.limits(), *this);
+  if (role == Role::Image) {
+    const ArrayForm form = image_form(stored, source.limits(), recipe.keep_depth);
+    std::tie(size, channels, planar) = std::tie(form.size, form.channels, form.planar);
+  }
   if (role == Role::Mask) describe_mask(stored, source.limits(), *this);
   if (!has_pixels(role)) describe_points(stored, *this);
 }
@@ -97,11 +135,8 @@ void Input::read_points(Bytes stored, Points& points) const {
   points.role = role;
   points.width = point_shape.back();
   std::vector<double>& numbers = points.numbers;
-  numbers.resize(stored.size() / dtype.size);
-  with_type(dtype, [&]<class T>(T) {
-    for (size_t i = 0; i < numbers.size(); ++i)
-      numbers[i] = static_cast<double>(load<T>(&stored[i * sizeof(T)]));
-  });
+  numbers.resize(stored.size() / type.dtype.size);
+  load_values(stored.data(), type.dtype, numbers.size(), numbers.data());
   if (role != Role::Boxes) return;
   const char* hint = "a box is x1, y1, x2, y2, in pixels";
   if (numbers.size() % 4 != 0) {

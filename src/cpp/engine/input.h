@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/sample_store.h"
+#include "engine/recipe.h"
 #include "image/points.h"
 #include "sources/source.h"
 
@@ -11,7 +12,7 @@ namespace safeio {
 /// A field that has a role: how it is stored, and what all workers remember of it.
 struct Input {
   /// A field that cannot play the role is a SchemaError.
-  Input(const Source& source, size_t field, Role role);
+  Input(const Source& source, const Output& output, const Recipe& recipe);
 
   /// Reads a sample's boxes or keypoints. Bad ones are a SchemaError.
   void read_points(Bytes stored, Points& points) const;
@@ -19,8 +20,8 @@ struct Input {
   size_t field;
   Role role;
   std::string name;
-  /// Of the stored values. For an encoded mask, of the delivered ones, which the pipeline learns.
-  DType dtype;
+  /// What the steps start from. The pipeline learns an encoded mask's.
+  PixelType type;
 
   bool encoded = false;  ///< Whether it holds image files. If not, the next three describe pixels.
   Size size;
@@ -31,5 +32,9 @@ struct Input {
 
   std::unique_ptr<SampleStore> seek_index, cache;  ///< For an encoded image.
 };
+
+/// The type and channels that most of the first images in a field have. Without `keep_depth`, those
+/// of their 8-bit decoding.
+PixelType stored_pixel_type(const Source& source, size_t field, bool keep_depth);
 
 }  // namespace safeio

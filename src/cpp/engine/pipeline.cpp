@@ -5,21 +5,27 @@
 namespace safeio {
 
 Pipeline::Pipeline(std::shared_ptr<const Source> source, std::optional<Recipe> recipe,
-                   size_t batch_size, size_t prefetch)
+                   size_t batch_size, size_t prefetch, std::span<const int64_t> first_positions)
     : source_(std::move(source)),
       recipe_(std::move(recipe)),
       batch_size_(batch_size),
       prefetch_(prefetch) {
   if (recipe_) {
     open_inputs();
-    sizes_ = settle_sizes(*recipe_, inputs_, *source_, batch_size);
+    sizes_ = settle_sizes(*recipe_, inputs_, *source_, batch_size, first_positions);
   }
   for (size_t field = 0; field < source_->fields().size(); ++field) {
     const size_t before = columns_.size();
     for (size_t i = 0; recipe_ && i < recipe_->outputs.size(); ++i) {
-      if (recipe_->outputs[i].field == field) add_column(form_of(recipe_->outputs[i]), field, i);
+      if (recipe_->outputs[i].field == field) add_column({form_of(recipe_->outputs[i]), field, i});
     }
-    if (columns_.size() == before) add_column(source_->fields()[field], field, std::nullopt);
+    if (columns_.size() > before) continue;
+    const Field& stored = source_->fields()[field];
+    if (recipe_ && recipe_->mixing && recipe_->mixing->label_field == field) {
+      add_column({{stored.name, kFloat32, {recipe_->mixing->classes}}, field, {}, true});
+    } else {
+      add_column({stored, field});
+    }
   }
 }
 
@@ -28,7 +34,7 @@ void Pipeline::open_inputs() {
     if (output.field >= source_->fields().size())
       throw Error(ErrorKind::Internal, "an output has no field");
     if (inputs_.empty() || inputs_.back().field != output.field) {
-      inputs_.emplace_back(*source_, output.field, output.role);
+      inputs_.emplace_back(*source_, output, *recipe_);
     }
   }
   const auto image = std::ranges::find(inputs_, Role::Image, &Input::role);
@@ -46,14 +52,22 @@ void Pipeline::open_inputs() {
   }
 }
 
+const Input& Pipeline::input_of(const Output& output) const {
+  return *std::ranges::find(inputs_, output.field, &Input::field);
+}
+
+int Pipeline::channels_of(const Output& output) const {
+  return output.channels > 0 ? output.channels : input_of(output).type.channels;
+}
+
 std::vector<int64_t> Pipeline::shape_of(const Output& output, Size size) const {
   if (output.role == Role::Mask) return {size.height, size.width};
-  if (output.format.channels_last) return {size.height, size.width, recipe_->channels};
-  return {recipe_->channels, size.height, size.width};
+  if (output.format.channels_last) return {size.height, size.width, channels_of(output)};
+  return {channels_of(output), size.height, size.width};
 }
 
 Field Pipeline::form_of(const Output& output) const {
-  const Input& input = *std::ranges::find(inputs_, output.field, &Input::field);
+  const Input& input = input_of(output);
   if (!has_pixels(output.role)) {
     Field points{input.name, kFloat32, input.point_shape};
     points.shape.insert(points.shape.begin(), Field::kVarying);
@@ -61,17 +75,16 @@ Field Pipeline::form_of(const Output& output) const {
   }
   const std::optional<Size> size = sizes_[output.branch].size;
   const OutputFormat& format = output.format;
-  const uint64_t values = size.value_or(Size{}).area() * recipe_->channels;
+  const uint64_t values = size.value_or(Size{}).area() * channels_of(output);
   if (!format.mean_image.empty() && format.mean_image.size() != values) {
     throw Error(ErrorKind::Config, cat("the mean image has ", format.mean_image.size(),
                                        " values, but the output has ", values));
   }
-  return {input.name, output.role == Role::Image ? format.dtype : input.dtype,
+  return {input.name, output.role == Role::Image ? format.dtype : input.type.dtype,
           shape_of(output, size.value_or(Size{Field::kVarying, Field::kVarying}))};
 }
 
-void Pipeline::add_column(Field form, size_t field, std::optional<size_t> output) {
-  ColumnSpec column{std::move(form), field, output};
+void Pipeline::add_column(ColumnSpec column) {
   // The consumer holds one batch, and for a moment the one before it.
   const size_t most_idle = prefetch_ + 2;
   size_t bytes = 0;

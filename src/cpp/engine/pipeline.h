@@ -15,6 +15,7 @@ struct ColumnSpec {
   Field form;  ///< Without the batch's axis.
   size_t field = 0;
   std::optional<size_t> output;
+  bool shares = false;  ///< Whether it gives a label as a share for each class, to be mixed.
   std::shared_ptr<BufferPool> pool;          ///< If its shape is fixed.
   std::unique_ptr<GrowingPool> ragged_pool;  ///< If not.
 };
@@ -26,7 +27,7 @@ class Pipeline {
   /// Without a recipe, every field is delivered as it is stored. Unless the recipe fixes the
   /// images' size, it reads a few of them to learn it.
   Pipeline(std::shared_ptr<const Source> source, std::optional<Recipe> recipe, size_t batch_size,
-           size_t prefetch);
+           size_t prefetch, std::span<const int64_t> first_positions = {});
 
   [[nodiscard]] const Source& source() const { return *source_; }
   [[nodiscard]] const std::optional<Recipe>& recipe() const { return recipe_; }
@@ -39,21 +40,23 @@ class Pipeline {
   /// In the order of the fields. One with several views has a column for each.
   [[nodiscard]] const std::vector<ColumnSpec>& columns() const { return columns_; }
 
-  [[nodiscard]] const BranchSize& size_of(size_t branch) const { return sizes_[branch]; }
+  [[nodiscard]] const KnownSize& size_of(size_t branch) const { return sizes_[branch]; }
 
   /// The shape of a sample of an image or a mask that has this size.
   [[nodiscard]] std::vector<int64_t> shape_of(const Output& output, Size size) const;
 
  private:
   void open_inputs();
+  [[nodiscard]] const Input& input_of(const Output& output) const;
+  [[nodiscard]] int channels_of(const Output& output) const;
   [[nodiscard]] Field form_of(const Output& output) const;
-  void add_column(Field form, size_t field, std::optional<size_t> output);
+  void add_column(ColumnSpec column);
 
   std::shared_ptr<const Source> source_;
   std::optional<Recipe> recipe_;
   size_t batch_size_, prefetch_;
   std::vector<Input> inputs_;
-  std::vector<BranchSize> sizes_;
+  std::vector<KnownSize> sizes_;
   std::vector<ColumnSpec> columns_;
 };
 

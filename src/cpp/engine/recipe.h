@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "image/plan.h"
+#include "image/values.h"
 
 namespace safeio {
 
@@ -20,6 +21,18 @@ struct Output {
   Role role = Role::Image;
   size_t branch = 0;    ///< One that no other follows.
   OutputFormat format;  ///< For an image.
+  PixelType pixels;     ///< Of an image, before the steps. No channels means the recipe's.
+  int channels = 0;     ///< After the steps, if those change them.
+};
+
+/// MixUp or CutMix, or a choice among them, which act on a whole batch.
+struct Mixing {
+  enum class Kind { None, MixUp, CutMix };
+
+  std::vector<Kind> kinds;
+  std::vector<double> alphas, weights;  ///< For each of the kinds.
+  size_t label_field = 0;
+  int64_t classes = 0;
 };
 
 /// What to make of a source's fields. Those without an output are delivered as they are stored.
@@ -32,6 +45,10 @@ struct Recipe {
   bool reduced_decode = false;  ///< Lets JPEGs shrink while they are decoded.
   uint64_t seek_bytes = 0;      ///< The budget for entry points into JPEGs.
   uint64_t cache_bytes = 0;     ///< The budget for decoded images.
+  bool keep_depth = false;      ///< Whether an image of another type is an error, and not cut.
+  bool keep_channels = false;   ///< Likewise for other channels, but for grey among RGB.
+  bool fill_truncated = false;
+  std::optional<Mixing> mixing;
 };
 
 }  // namespace safeio

@@ -38,6 +38,7 @@ Renderer::Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const
   for (BranchState& branch : branches_) {
     branch.plan.chains.resize(images_.size());
     branch.plan.points.resize(points_.size());
+    branch.plan.evaluator = this;
     const size_t outputs = branch.chain_outputs.size() + branch.point_outputs.size();
     if (outputs != (branch.is_trunk ? 0 : inputs.size())) {
       throw Error(ErrorKind::Internal, "a recipe's outputs do not fit its branches");
@@ -45,8 +46,14 @@ Renderer::Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const
   }
 }
 
-void Renderer::plan(const Sample& sample, Rng rng) {
+void Renderer::plan(Sample& sample, int64_t position, Rng rng, Stopwatch& watch) {
+  sample_ = &sample;
+  position_ = position;
+  watch_ = &watch;
+  whole_.assign(images_.size(), std::nullopt);
+  spares_used_ = 0;
   for (size_t number = 0; number < branches_.size(); ++number) {
+    planning_ = number;
     BranchState& branch = branches_[number];
     Plan& plan = branch.plan;
     if (number == 0) {
@@ -68,6 +75,7 @@ void Renderer::plan(const Sample& sample, Rng rng) {
     if (branch.is_trunk) continue;
     for (Points& field : plan.points) field.move({}, plan.size());  // Clamps what no step has.
   }
+  if (spares_used_ > 0) watch.lap(Phase::Transform);
 }
 
 void Renderer::open(const Sample& sample, Plan& plan) {
@@ -78,7 +86,7 @@ void Renderer::open(const Sample& sample, Plan& plan) {
       image.open(sample.values[input.field].bytes);
       image.align_with(images_[0]);
     });
-    plan.chains[i].reset(input.role, image.size(), image.channels(), input.dtype, limits_);
+    plan.chains[i].reset(input.role, image.size(), image.channels(), input.type.dtype, limits_);
   }
   for (size_t i = 0; i < points_.size(); ++i) {
     const Input& input = *points_[i];
@@ -87,11 +95,9 @@ void Renderer::open(const Sample& sample, Plan& plan) {
   }
 }
 
-void Renderer::render(int64_t position, const Place& place, std::vector<Notice>& notices,
-                      Stopwatch& watch) {
+void Renderer::render(const Place& place) {
   for (size_t i = 0; i < images_.size(); ++i) {
-    about(images_[i].input(), images_.size() > 1,
-          [&] { render_image(i, position, place, notices, watch); });
+    about(images_[i].input(), images_.size() > 1, [&] { render_image(i, place); });
   }
   for (const BranchState& branch : branches_) {
     for (size_t i = 0; i < branch.point_outputs.size(); ++i) {
@@ -108,9 +114,10 @@ bool Renderer::runs(const BranchState& branch, size_t image) const {
 
 /// Shrinks the source as far as all the chains that start from it allow.
 int Renderer::reduce(size_t image) {
-  if (!images_[image].can_reduce()) return 1;
+  if (!images_[image].can_reduce() || whole_[image]) return 1;
   const auto starts = [&](const BranchState& branch) {
-    return runs(branch, image) && !branch.plan.chains[image].trunk();
+    const Chain& chain = branch.plan.chains[image];
+    return runs(branch, image) && !chain.trunk() && !chain.given();
   };
   int factor = 8;
   for (const BranchState& branch : branches_) {
@@ -131,36 +138,69 @@ Rect Renderer::resolve(size_t image) {
   Rect source;
   for (size_t number = branches_.size(); number-- > 0;) {
     BranchState& branch = branches_[number];
-    if (!runs(branch, image)) continue;
+    if (!runs(branch, image) || branch.window.width == 0) continue;
     Chain& chain = branch.plan.chains[image];
     branch.needs = chain.resolve(branch.window);
+    if (chain.given()) continue;
     Rect& wanted = chain.trunk() ? branches_[*chain.trunk()].window : source;
     wanted = wanted.joined(branch.needs);
   }
   return source;
 }
 
-void Renderer::render_image(size_t image, int64_t position, const Place& place,
-                            std::vector<Notice>& notices, Stopwatch& watch) {
+View Renderer::decode(size_t image, Rect rect, int reduction) {
+  if (whole_[image]) return whole_[image]->part(rect);
+  const View pixels = images_[image].pixels(position_, rect, reduction, sample_->notices);
+  watch_->lap(Phase::Decode);
+  return pixels;
+}
+
+View Renderer::evaluate(size_t image) {
+  if (spares_used_ > 0) watch_->lap(Phase::Transform);
+  BranchState& branch = branches_[planning_];
+  return compute(branch, image, Rect::whole(branch.plan.chains[image].size()), workspace_);
+}
+
+Scratch& Renderer::spare() {
+  if (spares_used_ == spares_.size()) spares_.emplace_back();
+  return spares_[spares_used_++];
+}
+
+View Renderer::compute(BranchState& branch, size_t image, Rect window, Workspace& workspace) {
+  Chain& chain = branch.plan.chains[image];
+  // What the later views will need is not known yet, and one decode must serve them all.
+  const bool alone = branches_.size() == 1 || planning_ == 0;
+  const int reduction = branches_.size() == 1 ? reduce(image) : 1;
+  const Rect needs = chain.resolve(window);
+  if (chain.given()) return chain.transform(chain.given()->part(needs), workspace);
+  if (chain.trunk()) {
+    BranchState& trunk = branches_[*chain.trunk()];
+    return chain.transform(compute(trunk, image, needs, trunk.workspace), workspace);
+  }
+  if (!alone) whole_[image] = decode(image, Rect::whole(images_[image].size()), 1);
+  return chain.transform(decode(image, needs, reduction), workspace);
+}
+
+void Renderer::render_image(size_t image, const Place& place) {
   const int reduction = reduce(image);
   const Rect rect = resolve(image);
-  const View source = images_[image].pixels(position, rect, reduction, notices);
-  watch.lap(Phase::Decode);
+  const View source = rect.width > 0 ? decode(image, rect, reduction) : View();
   for (BranchState& branch : branches_) {
-    if (!runs(branch, image)) continue;
+    if (!runs(branch, image) || branch.window.width == 0) continue;
     const Chain& chain = branch.plan.chains[image];
     const BranchState* trunk = chain.trunk() ? &branches_[*chain.trunk()] : nullptr;
-    const View in = trunk != nullptr ? trunk->result.part(branch.needs.within(trunk->window))
-                                     : source.part(branch.needs.within(rect));
+    const View in = chain.given()      ? chain.given()->part(branch.needs)
+                    : trunk != nullptr ? trunk->result.part(branch.needs.within(trunk->window))
+                                       : source.part(branch.needs.within(rect));
     branch.result = chain.transform(in, branch.is_trunk ? branch.workspace : workspace_);
-    watch.lap(Phase::Transform);
+    watch_->lap(Phase::Transform);
     if (branch.is_trunk) continue;
     const size_t output = branch.chain_outputs[image];
     const OutputFormat& format = recipe_.outputs[output].format;
     const DType dtype = chain.role() == Role::Image ? format.dtype : in.dtype;
     uint8_t* into = place(output, chain.size().area() * chain.channels() * dtype.size);
     chain.write(branch.result, format, into, workspace_);
-    watch.lap(Phase::Write);
+    watch_->lap(Phase::Write);
   }
 }
 

@@ -10,13 +10,13 @@ namespace safeio {
 
 /// One thread's way from a sample's stored fields to its outputs: one plan for each branch of the
 /// recipe, and one decode for each field.
-class Renderer {
+class Renderer final : private Evaluator {
  public:
   /// `inputs` are the fields of the recipe's outputs, the first image first.
   Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const Limits& limits);
 
-  /// Reads the headers and makes the random choices. The sample must stay valid for `render`.
-  void plan(const Sample& sample, Rng rng);
+  /// Reads the headers and makes the random choices. The sample and the watch serve `render` too.
+  void plan(Sample& sample, int64_t position, Rng rng, Stopwatch& watch);
 
   /// The size of a branch's images, once planned.
   [[nodiscard]] Size size(size_t branch) const { return branches_[branch].plan.size(); }
@@ -25,7 +25,7 @@ class Renderer {
   /// Gives the memory for an output, by its number, that takes so many bytes.
   using Place = std::function<uint8_t*(size_t output, size_t bytes)>;
 
-  void render(int64_t position, const Place& place, std::vector<Notice>& notices, Stopwatch& watch);
+  void render(const Place& place);
 
  private:
   struct BranchState {
@@ -46,8 +46,12 @@ class Renderer {
   [[nodiscard]] bool runs(const BranchState& branch, size_t image) const;
   int reduce(size_t image);
   Rect resolve(size_t image);
-  void render_image(size_t image, int64_t position, const Place& place,
-                    std::vector<Notice>& notices, Stopwatch& watch);
+  void render_image(size_t image, const Place& place);
+  View decode(size_t image, Rect rect, int reduction);
+
+  View evaluate(size_t image) override;
+  Scratch& spare() override;
+  View compute(BranchState& branch, size_t image, Rect window, Workspace& workspace);
 
   const Recipe& recipe_;
   const Limits& limits_;
@@ -55,6 +59,15 @@ class Renderer {
   std::vector<const Input*> points_;
   std::vector<BranchState> branches_;
   Workspace workspace_;
+
+  // These are of the sample in hand.
+  Sample* sample_ = nullptr;
+  int64_t position_ = 0;
+  Stopwatch* watch_ = nullptr;
+  size_t planning_ = 0;                     ///< The branch.
+  std::vector<std::optional<View>> whole_;  ///< Each image that had to be decoded whole.
+  std::deque<Scratch> spares_;
+  size_t spares_used_ = 0;
 };
 
 }  // namespace safeio

@@ -12,31 +12,13 @@ constexpr const char* kHint = "end the transforms with a crop or with Resize((he
 
 std::string show(Size size) { return cat(size.width, "x", size.height); }
 
-/// Takes a size that is known, or the lack of one, through a step.
-BranchSize after(const Step& step, const BranchSize& before, const Limits& limits) {
-  const Sizing sizing = step.sizing();
-  if (sizing.kind == Sizing::Fixed) return {sizing.size};
-  if (sizing.kind == Sizing::Random) return {.random = true};
-  if (!before.size) return before;
-  Plan plan;
-  plan.chains.emplace_back().reset(Role::Image, *before.size, 3, kUInt8, limits);
-  try {
-    Rng any(0, 0, 0);
-    step.plan(plan, any);
-    return {plan.size()};
-  } catch (const Error& error) {
-    if (!error.skippable()) throw;
-    return {};  // The samples will say what is wrong, and where.
-  }
-}
-
-std::vector<BranchSize> declared_sizes(const Recipe& recipe, const Input& image,
-                                       const Limits& limits) {
-  std::vector<BranchSize> sizes;
+std::vector<KnownSize> declared_sizes(const Recipe& recipe, const Input& image,
+                                      const Limits& limits) {
+  std::vector<KnownSize> sizes;
   for (const Branch& branch : recipe.branches) {
-    BranchSize size{image.encoded ? std::nullopt : std::optional(image.size)};
+    KnownSize size{image.encoded ? std::nullopt : std::optional(image.size)};
     if (!sizes.empty()) size = sizes[branch.parent];
-    for (const auto& step : branch.steps) size = after(*step, size, limits);
+    for (const auto& step : branch.steps) size = step->size_after(size, limits);
     sizes.push_back(size);
   }
   return sizes;
@@ -44,24 +26,31 @@ std::vector<BranchSize> declared_sizes(const Recipe& recipe, const Input& image,
 
 /// What the first few good samples show. It looks at more only while there is none.
 struct Survey {
-  Survey(const Recipe& recipe, std::vector<Input>& inputs, const Source& source)
+  Survey(const Recipe& recipe, std::vector<Input>& inputs, const Source& source,
+         std::span<const int64_t> first)
       : sizes(recipe.branches.size()) {
-    constexpr int64_t kEnough = 32;
+    constexpr int64_t kEnough = 32, kMostExceptions = 256;
     Renderer renderer(recipe, inputs, source.limits());
     SampleReader reader(source);
-    for (int64_t i = 0; i < source.size() && (i < kEnough || sizes[0].empty()); ++i) {
+    Stopwatch watch;
+    const int64_t listed = std::ssize(first), enough = listed > 0 ? listed : kEnough;
+    for (int64_t i = 0; i < listed + source.size() && (i < enough || sizes[0].empty()); ++i) {
+      const int64_t position = i < listed ? first[i] : i - listed;
+      if (position < 0 || position >= source.size()) continue;
       try {
-        renderer.plan(reader.read(i), Rng(0, 0, i));
+        renderer.plan(reader.read(position), position, Rng(0, 0, i), watch);
       } catch (Error& error) {
         if (!error.skippable()) throw;
-        if (!first_failure) first_failure = error.at(source.locate(i));
+        if (!first_failure) first_failure = error.at(source.locate(position));
+        // Python code that fails this often has a bug, and need not be tried on a million more.
+        if (error.origin && i >= kMostExceptions) throw Error(*first_failure);
         continue;
       }
       for (size_t branch = 0; branch < sizes.size(); ++branch)
         sizes[branch].push_back(renderer.size(branch));
       for (const StoredImage& image : renderer.images()) {
         Input& input = inputs[&image.input() - inputs.data()];
-        if (is_encoded_mask(input) && image.bits() > 8) input.dtype = kUInt16;
+        if (is_encoded_mask(input) && image.bits() > 8) input.type.dtype = kUInt16;
       }
     }
   }
@@ -90,9 +79,10 @@ Size usual_size(const std::vector<Size>& sizes, bool random, const Source& sourc
 
 }  // namespace
 
-std::vector<BranchSize> settle_sizes(const Recipe& recipe, std::vector<Input>& inputs,
-                                     const Source& source, size_t batch_size) {
-  std::vector<BranchSize> sizes = declared_sizes(recipe, inputs[0], source.limits());
+std::vector<KnownSize> settle_sizes(const Recipe& recipe, std::vector<Input>& inputs,
+                                    const Source& source, size_t batch_size,
+                                    std::span<const int64_t> first_positions) {
+  std::vector<KnownSize> sizes = declared_sizes(recipe, inputs[0], source.limits());
   const auto is_open = [&](const Output& output) {
     return batch_size > 1 && !sizes[output.branch].size;
   };
@@ -106,7 +96,7 @@ std::vector<BranchSize> settle_sizes(const Recipe& recipe, std::vector<Input>& i
       std::ranges::none_of(inputs, Survey::is_encoded_mask)) {
     return sizes;
   }
-  Survey survey(recipe, inputs, source);
+  Survey survey(recipe, inputs, source, first_positions);
   if (survey.sizes[0].empty() && survey.first_failure) {
     survey.first_failure->cause += "; the source has no good sample";
     throw *std::move(survey.first_failure);
@@ -114,13 +104,13 @@ std::vector<BranchSize> settle_sizes(const Recipe& recipe, std::vector<Input>& i
   for (const Output& output : recipe.outputs) {
     if (!is_open(output)) continue;
     const std::vector<Size>& seen = survey.sizes[output.branch];
-    BranchSize& size = sizes[output.branch];
+    KnownSize& size = sizes[output.branch];
     size.size = seen.empty() ? Size{1, 1} : usual_size(seen, size.random, source);
   }
   return sizes;
 }
 
-Error wrong_size(const BranchSize& expected, Size size) {
+Error wrong_size(const KnownSize& expected, Size size) {
   if (expected.random) {
     return {ErrorKind::Config,
             cat("the images of a batch must have one size, but the transforms drew ",

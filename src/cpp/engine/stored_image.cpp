@@ -21,6 +21,23 @@ void StoredImage::open(Bytes stored) {
   turn_ = Orientation();
   if (input_.encoded) header_ = &decoder_.open(stored, recipe_.exif);
   size_ = input_.encoded ? decoder_.size() : input_.size;
+  if (input_.encoded && input_.role == Role::Image) check_type();
+}
+
+void StoredImage::check_type() const {
+  if (recipe_.keep_depth && kUInt8 != input_.type.dtype) {
+    throw Error(ErrorKind::Schema,
+                cat("the image holds ", name_of(kUInt8), ", but the first ones hold ",
+                    name_of(input_.type.dtype)),
+                "save all the images with one depth, or leave out keep_depth");
+  }
+  const int own = recipe_.keep_depth ? header_->channels : header_->channels;
+  if (recipe_.keep_channels && own != channels() && (own != 1 || channels() != 3)) {
+    throw Error(ErrorKind::Schema,
+                cat("the image has ", own, own == 1 ? " channel" : " channels",
+                    ", but the first ones have ", channels()),
+                "save all the images alike, or give channels a number");
+  }
 }
 
 void StoredImage::align_with(const StoredImage& image) {
@@ -38,7 +55,8 @@ void StoredImage::align_with(const StoredImage& image) {
 
 bool StoredImage::can_reduce() const {
   return recipe_.reduced_decode && input_.encoded && input_.role == Role::Image &&
-         recipe_.cache_bytes == 0 && turn_.upright() && decoder_.can_reduce();
+         input_.type.plain() && recipe_.cache_bytes == 0 && turn_.upright() &&
+         decoder_.can_reduce();
 }
 
 Size StoredImage::reduced_offset(int reduction) const {
@@ -49,8 +67,11 @@ View StoredImage::pixels(int64_t position, Rect rect, int reduction, std::vector
   rect = turn_.stored_rect(rect, turn_.upright_size(size_));
   if (!input_.encoded) return turn_.apply(array(rect), turned_);
   if (input_.role == Role::Mask) return turn_.apply(labels(rect), turned_);
+  const View pixels = input_.type.plain()
+                          ? decoded(position, rect, reduction)
+                          : with_channels(decoded(position, rect, 1), channels(), workspace_);
   decoder_.add_notices(notices);
-  return turn_.apply(decoded(position, rect, reduction), turned_);
+  return turn_.apply(pixels, turned_);
 }
 
 View StoredImage::decoded(int64_t position, Rect rect, int reduction) {
@@ -77,7 +98,7 @@ View StoredImage::decoded(int64_t position, Rect rect, int reduction) {
 
 View StoredImage::labels(Rect rect) {
   const View labels = decoder_.decode_labels().part(rect);
-  if (labels.dtype == input_.dtype) return labels;
+  if (labels.dtype == input_.type.dtype) return labels;
   if (labels.dtype != kUInt8) {
     throw Error(ErrorKind::Schema, "the mask has 16 bits a pixel, but the first ones have 8",
                 "save all the masks with one depth");
@@ -91,22 +112,20 @@ View StoredImage::labels(Rect rect) {
 
 View StoredImage::array(Rect rect) {
   auto* data = const_cast<uint8_t*>(stored_.data());
-  View pixels = dense_view(data, input_.size, input_.channels, input_.dtype).part(rect);
+  const DType dtype = input_.type.dtype;
+  View pixels = dense_view(data, input_.size, input_.channels, dtype).part(rect);
   if (input_.planar) {
-    pixels = workspace_.image(rect.size(), input_.channels);
-    for (int c = 0; c < input_.channels; ++c) {
-      const View plane = dense_view(data + c * input_.size.area(), input_.size, 1).part(rect);
+    pixels = workspace_.image(rect.size(), input_.channels, dtype);
+    for (size_t c = 0; c < static_cast<size_t>(input_.channels); ++c) {
+      uint8_t* start = data + c * input_.size.area() * dtype.size;
+      const View plane = dense_view(start, input_.size, 1, dtype).part(rect);
       for (int y = 0; y < rect.height; ++y) {
-        const uint8_t* from = plane.row(y);
-        uint8_t* to = pixels.row(y) + c;
-        for (ptrdiff_t x = 0; x < rect.width; ++x) to[x * pixels.channels] = from[x];
+        copy_spaced(plane.row(y), 1, pixels.row(y) + c * dtype.size, pixels.channels, dtype.size,
+                    rect.width);
       }
     }
   }
-  if (pixels.channels == channels()) return pixels;
-  const View converted = workspace_.image(rect.size(), channels());
-  convert_channels(pixels, converted);
-  return converted;
+  return with_channels(pixels, channels(), workspace_);
 }
 
 }  // namespace safeio

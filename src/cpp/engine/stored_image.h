@@ -22,7 +22,7 @@ class StoredImage {
 
   [[nodiscard]] const Input& input() const { return input_; }
   [[nodiscard]] Size size() const { return size_; }
-  [[nodiscard]] int channels() const { return input_.role == Role::Mask ? 1 : recipe_.channels; }
+  [[nodiscard]] int channels() const { return input_.type.channels; }
   [[nodiscard]] int bits() const { return header_->bits; }  ///< Of an encoded one.
 
   /// Whether `pixels` would take a `reduction`, and how far that moves the image.
@@ -33,6 +33,7 @@ class StoredImage {
   View pixels(int64_t position, Rect rect, int reduction, std::vector<Notice>& notices);
 
  private:
+  void check_type() const;
   View decoded(int64_t position, Rect rect, int reduction);
   View labels(Rect rect);
   View array(Rect rect);

@@ -1,4 +1,5 @@
 #include "engine/worker.h"
+#include "engine/mixing.h"
 
 namespace safeio {
 
@@ -11,7 +12,7 @@ Worker::Worker(const Pipeline& pipeline, std::unique_ptr<Reader> reader)
   for (size_t i = 0; i < pipeline.columns().size(); ++i) {
     const ColumnSpec& column = pipeline.columns()[i];
     if (column.output) output_columns_.push_back(i);
-    all_direct_ = all_direct_ && !column.output && !column.form.varies();
+    all_direct_ = all_direct_ && !column.output && !column.shares && !column.form.varies();
   }
 }
 
@@ -51,26 +52,34 @@ bool Worker::fill_many(BatchDraft& draft, size_t first_row,
   return true;
 }
 
+void Worker::set_aside(size_t field) {
+  const Field& stored = pipeline_.source().fields()[field];
+  const size_t bytes = stored.varies() ? 0 : stored.unit_bytes();
+  uint8_t* into = stored.varies() ? nullptr : stored_[field].reserve(bytes);
+  sample_.values[field] = {into, {into, bytes}};
+}
+
 void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
   const std::vector<ColumnSpec>& columns = pipeline_.columns();
   BatchDraft::Row& result = draft.row(row);
   result.ragged.resize(columns.size());
   result.deferred.assign(columns.size(), {});
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (!columns[i].output)
+    if (columns[i].shares) set_aside(columns[i].field);
+    if (!columns[i].output && !columns[i].shares)
       sample_.values[columns[i].field] = {draft.place(i, row), {}, &result.deferred[i]};
   }
-  for (const Input& input : pipeline_.inputs()) {
-    const Field& stored = pipeline_.source().fields()[input.field];
-    const size_t bytes = stored.varies() ? 0 : stored.unit_bytes();
-    uint8_t* into = stored.varies() ? nullptr : stored_[input.field].reserve(bytes);
-    sample_.values[input.field] = {into, {into, bytes}};
-  }
+  for (const Input& input : pipeline_.inputs()) set_aside(input.field);
   sample_.id = position;
   sample_.notices.clear();
   reader_->read(position, sample_);
   result.id = sample_.id;
   for (size_t i = 0; i < columns.size(); ++i) {
+    if (const size_t field = columns[i].field; columns[i].shares) {
+      write_shares(
+          pipeline_.source().fields()[field], sample_.values[field].bytes,
+          {reinterpret_cast<float*>(draft.place(i, row)), size_t(columns[i].form.shape[0])});
+    }
     if (columns[i].output || !columns[i].form.varies()) continue;
     const Bytes bytes = sample_.values[columns[i].field].bytes;
     result.ragged[i].assign(bytes.begin(), bytes.end());
@@ -82,7 +91,7 @@ void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
 
 void Worker::render(BatchDraft& draft, size_t row, Rng rng) {
   BatchDraft::Row& result = draft.row(row);
-  renderer_->plan(sample_, rng);
+  renderer_->plan(sample_, result.position, rng, watch);
   check_sizes(result);
   const auto place = [&](size_t output, size_t bytes) {
     const size_t column = output_columns_[output];
@@ -90,14 +99,14 @@ void Worker::render(BatchDraft& draft, size_t row, Rng rng) {
     result.ragged[column].resize(bytes);
     return result.ragged[column].data();
   };
-  renderer_->render(result.position, std::cref(place), sample_.notices, watch);
+  renderer_->render(std::cref(place));
 }
 
 void Worker::check_sizes(BatchDraft::Row& row) const {
   const uint64_t limit = pipeline_.source().limits().pixels;
   for (const Output& output : pipeline_.recipe()->outputs) {
     const Size size = renderer_->size(output.branch);
-    if (const BranchSize& expected = pipeline_.size_of(output.branch); expected.size) {
+    if (const KnownSize& expected = pipeline_.size_of(output.branch); expected.size) {
       if (size != *expected.size) throw wrong_size(expected, size);
       continue;
     }

@@ -22,6 +22,8 @@ class Worker {
   Stopwatch watch;
 
  private:
+  /// Has a field read into this worker's own memory.
+  void set_aside(size_t field);
   void load(BatchDraft& draft, size_t row, int64_t position, Rng rng);
   void render(BatchDraft& draft, size_t row, Rng rng);
   void check_sizes(BatchDraft::Row& row) const;

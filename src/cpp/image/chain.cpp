@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "errors/error.h"
+#include "image/deep.h"
 
 namespace safeio {
 namespace {
@@ -33,6 +34,20 @@ class MirrorOp final : public Op {
   }
 };
 
+class ChannelsOp final : public Op {
+ public:
+  explicit ChannelsOp(int channels) : channels_(channels) {}
+
+  [[nodiscard]] Rect needs(Rect window) const override { return window; }
+
+  View run(const View& in, Rect /*window*/, Workspace& workspace) const override {
+    return with_channels(in, channels_, workspace);
+  }
+
+ private:
+  int channels_;
+};
+
 void require_within(double width, double height, uint64_t limit) {
   constexpr double kLongestSide = 1 << 28;
   if (width * height <= static_cast<double>(limit) && std::max(width, height) <= kLongestSide) {
@@ -52,6 +67,7 @@ void Chain::reset(Role role, Size source, int channels, DType dtype, const Limit
   size_ = source;
   source_box_ = Rect::whole(source);
   trunk_.reset();
+  given_.reset();
   role_ = role;
   channels_ = channels;
   dtype_ = dtype;
@@ -64,7 +80,29 @@ void Chain::continue_from(const Chain& trunk, size_t number) {
   reset(trunk.role_, trunk.size_, trunk.channels_, trunk.dtype_, {.pixels = trunk.pixel_limit_});
   mirrored_ = trunk.mirrored_;
   trunk_ = trunk.computes() ? number : trunk.trunk_;
-  if (!trunk.computes()) source_box_ = trunk.source_box_;
+  if (trunk.computes()) return;
+  source_box_ = trunk.source_box_;
+  given_ = trunk.given_;
+}
+
+void Chain::restart_from(const View& pixels) {
+  const ValueMap kept = values;
+  reset(role_, pixels.size(), pixels.channels, pixels.dtype, {.pixels = pixel_limit_});
+  values = kept;
+  given_ = pixels;
+}
+
+void Chain::require_plain() const {
+  if (role_ != Role::Image || type().plain()) return;
+  throw Error(ErrorKind::Config,
+              cat("a transform takes only 8-bit grey, RGB or RGBA, but the image has ", channels_,
+                  " channels of ", name_of(dtype_)),
+              "leave out that transform, or keep_depth");
+}
+
+void Chain::set_channels(int channels) {
+  if (channels != channels_) append(create<ChannelsOp>(channels), size_);
+  channels_ = channels;
 }
 
 void Chain::append(Op* op, Size output) {
@@ -138,7 +176,11 @@ View Chain::transform(View pixels, Workspace& workspace) const {
 void Chain::write(const View& pixels, const OutputFormat& format, uint8_t* into,
                   Workspace& workspace) const {
   if (role_ == Role::Mask) return copy_pixels(pixels, mirrored_, into, workspace.temporary[0]);
-  write_output(pixels, mirrored_, values, format, into, workspace.temporary[0]);
+  if (is_plain(pixels)) {
+    write_output(pixels, mirrored_, values, format, into, workspace.temporary[0]);
+  } else {
+    write_deep(pixels, mirrored_, format, into, workspace);
+  }
   for (const Retouch* retouch : retouches_) retouch->run(into, size_, channels_, format, workspace);
 }
 

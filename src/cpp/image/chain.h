@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "image/output.h"
 #include "image/role.h"
+#include "image/values.h"
 #include "image/view.h"
 
 namespace safeio {
@@ -18,6 +19,9 @@ class Op {
  public:
   /// Set to true by operations whose result is the same before or after mirroring.
   static constexpr bool kCommutesWithMirror = false;
+
+  /// Set to true by operations that take more than 8-bit grey, RGB and RGBA.
+  static constexpr bool kAnyPixels = false;
 
   /// The part of the input that `window` of the output depends on.
   [[nodiscard]] virtual Rect needs(Rect /*window*/) const { return Rect::whole(input); }
@@ -60,6 +64,12 @@ class Chain {
   /// Starts from the result of `trunk`, which the caller knows by `number`.
   void continue_from(const Chain& trunk, size_t number);
 
+  /// Starts again from `pixels`, which must outlast its use.
+  void restart_from(const View& pixels);
+
+  /// This chain's input, if it restarted.
+  [[nodiscard]] const std::optional<View>& given() const { return given_; }
+
   /// The number of the chain whose `transform` makes this one's input, unless that is the source.
   [[nodiscard]] std::optional<size_t> trunk() const { return trunk_; }
 
@@ -72,10 +82,15 @@ class Chain {
   /// The image's size after the operations so far.
   [[nodiscard]] Size size() const { return size_; }
   [[nodiscard]] int channels() const { return channels_; }
+  [[nodiscard]] PixelType type() const { return {dtype_, channels_}; }
+
+  /// Appends a change to grey, RGB or RGBA.
+  void set_channels(int channels);
 
   /// Appends a T{args...} whose result has the size `output`.
   template <class T, class... Args>
   void add(Size output, Args&&... args) {
+    if (!T::kAnyPixels) require_plain();
     if (!T::kCommutesWithMirror) apply_mirror();
     append(create<T>(std::forward<Args>(args)...), output);
   }
@@ -97,6 +112,9 @@ class Chain {
 
   /// Flips left and right. This costs nothing if only crops and commuting operations follow.
   void mirror() { mirrored_ = !mirrored_; }
+
+  /// Makes an operation of a flip that would otherwise wait for `write`.
+  void apply_mirror();
 
   /// A size from lengths that may be out of range, or a LimitError. Fractions are dropped.
   [[nodiscard]] Size checked_size(double width, double height) const;
@@ -140,7 +158,7 @@ class Chain {
   }
 
   void append(Op* op, Size output);
-  void apply_mirror();
+  void require_plain() const;
 
   std::vector<std::unique_ptr<Cell>> cells_;
   size_t cells_used_ = 0;
@@ -149,6 +167,7 @@ class Chain {
   Size size_;
   Rect source_box_;  ///< What the crops before the first operation keep.
   std::optional<size_t> trunk_;
+  std::optional<View> given_;
   Role role_ = Role::Image;
   int channels_ = 0;
   DType dtype_;

@@ -22,6 +22,7 @@ struct OutputFormat {
   DType dtype = kUInt8;
   bool channels_last = false;
   ValueMap values;
+  std::vector<std::array<float, 2>> bands;  ///< The mean and gain of every channel.
   /// If not empty, a mean for each output element, in the output's layout, in place of
   /// `values.mean`. It applies before mirroring.
   std::vector<float> mean_image;

@@ -16,6 +16,8 @@ int fold(int place, int length, PadMode mode) {
 
 class PadOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   PadOp(const Padding& padding, Pixel fill) : padding_(padding), fill_(fill) {}
 
   [[nodiscard]] Rect needs(Rect window) const override {
@@ -37,7 +39,8 @@ class PadOp final : public Op {
               end = std::clamp(left + in.width, 0, out.width);
     const bool constant = padding_.mode == PadMode::Constant;
     uint8_t* border = workspace.temporary[0].reserve(out.row_bytes());
-    gather_pixels(bytes, out.width, border, [this](int) { return fill_.data(); });
+    const uint8_t* fill = whole_pixel(fill_, in, workspace.temporary[1]);
+    gather_pixels(bytes, out.width, border, [fill](int) { return fill; });
 
     for (int y = 0; y < out.height; ++y) {
       uint8_t* to = out.row(y);

@@ -12,11 +12,25 @@
 
 namespace safeio {
 
+/// Computes pixels in the middle of planning, for a step that must see them to go on.
+class Evaluator {
+ public:
+  /// The result so far of one of the plan's chains, valid until the next call.
+  virtual View evaluate(size_t chain) = 0;
+
+  /// Further memory, which lasts as long as the sample.
+  virtual Scratch& spare() = 0;
+
+ protected:
+  ~Evaluator() = default;
+};
+
 /// What is to be done to all the fields of one sample that have a role.
 class Plan {
  public:
   std::vector<Chain> chains;   ///< Of the images and masks. The first is an image's.
   std::vector<Points> points;  ///< Of the boxes and keypoints.
+  Evaluator* evaluator = nullptr;
 
   /// The size of the image after the steps so far.
   [[nodiscard]] Size size() const { return chains[0].size(); }
@@ -71,6 +85,14 @@ struct Sizing {
   static Sizing random() { return {Random}; }
 };
 
+/// What is known of the size of every image at some place in a recipe.
+struct KnownSize {
+  std::optional<Size> size;
+  bool random =
+      false;  ///< Without a size: whether it depends on the draw, and not just the record.
+  bool operator==(const KnownSize&) const = default;
+};
+
 /// A transform with its settings. One step serves all threads.
 class Step {
  public:
@@ -80,7 +102,10 @@ class Step {
   /// take is a SchemaError that gives both sizes.
   virtual void plan(Plan& plan, Rng& rng) const = 0;
 
-  [[nodiscard]] virtual Sizing sizing() const = 0;
+  [[nodiscard]] virtual Sizing sizing() const { return Sizing::random(); }
+
+  /// By default, what follows from `sizing`.
+  [[nodiscard]] virtual KnownSize size_after(const KnownSize& before, const Limits& limits) const;
 
   /// Whether it changes a chain's `values` or retouches, which ties normalising to the workers.
   [[nodiscard]] virtual bool touches_values() const { return false; }

@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "image/as_mat.h"
+#include "image/deep.h"
 #include "image/gather.h"
 #include "image/kernels/resample.h"
 
@@ -12,6 +13,8 @@ namespace {
 /// Picks the pixels that torch picks, which finds their places in float32.
 class NearestOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   explicit NearestOp(bool exact) : centre_(exact ? 0.5 : 0) {}
 
   [[nodiscard]] Rect needs(Rect window) const override {
@@ -47,10 +50,19 @@ class NearestOp final : public Op {
 /// For the filters that have no kernel of ours.
 class OpenCVResizeOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   explicit OpenCVResizeOp(Filter filter) : filter_(filter) {}
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
-    const View out = workspace.image(output, in.channels);
+    const View out = workspace.image(output, in);
+    if (!is_plain(in)) {
+      cv::Mat floats;
+      CHECK_CV_NO_ASSERT(cv::resize(as_floats(in), floats, {out.width, out.height}, 0, 0,
+                                    static_cast<int>(filter_)));
+      from_floats(floats, out);
+      return out.part(window);
+    }
     CHECK_CV_NO_ASSERT(cv::resize(as_mat(in), as_mat(out), {out.width, out.height}, 0, 0,
                                   static_cast<int>(filter_)));
     return out.part(window);
@@ -63,6 +75,8 @@ class OpenCVResizeOp final : public Op {
 /// Computes only the window that later steps keep.
 class ResampleOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   ResampleOp(Size from, Size to, Kernel kernel)
       : across_{kernel, from.width, to.width, 0, static_cast<double>(from.width)},
         down_{kernel, from.height, to.height, 0, static_cast<double>(from.height)} {}
@@ -74,8 +88,8 @@ class ResampleOp final : public Op {
   }
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
-    const View out = workspace.image(window.size(), in.channels);
-    resample(in, across_, down_, window, out, workspace);
+    const View out = workspace.image(window.size(), in);
+    (is_plain(in) ? resample : resample_deep)(in, across_, down_, window, out, workspace);
     return out;
   }
 

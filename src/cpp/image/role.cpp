@@ -4,19 +4,23 @@
 #include <cstring>
 
 #include "errors/error.h"
-#include "image/output.h"
+#include "image/values.h"
 
 namespace safeio {
+
+const uint8_t* whole_pixel(const Pixel& pixel, const View& image, Scratch& scratch) {
+  if (image.channels <= 4) return pixel.data();
+  uint8_t* whole = scratch.reserve(image.pixel_bytes());
+  copy_spaced(pixel.data(), 0, whole, 1, image.dtype.size, image.channels);
+  return whole;
+}
 
 Pixel Fill::pixel(Role role, DType dtype) const {
   Pixel pixel{};
   if (role == Role::Image) {
-    std::memcpy(pixel.data(), image.data(), image.size());
-  } else if (dtype == kFloat64) {
-    std::memcpy(pixel.data(), &mask, sizeof mask);
+    store_values(image.data(), image.size(), dtype, pixel.data());
   } else if (dtype.kind == 'f') {
-    const auto value = static_cast<float>(mask);
-    write_values(&value, 1, dtype, pixel.data());
+    store_values(&mask, 1, dtype, pixel.data());
   } else if (dtype.kind == 'b') {
     pixel[0] = mask != 0 ? 1 : 0;
   } else {
@@ -24,8 +28,7 @@ Pixel Fill::pixel(Role role, DType dtype) const {
     const double end = std::ldexp(1, 8 * static_cast<int>(dtype.size) - (has_sign ? 1 : 0));
     if (mask >= end || mask < (has_sign ? -end : 0)) {
       throw Error(ErrorKind::Config,
-                  cat("a mask of ", has_sign ? "int" : "uint", 8 * dtype.size,
-                      " cannot hold the fill ", mask),
+                  cat("a mask of ", name_of(dtype), " cannot hold the fill ", mask),
                   "give it one that it can, as in fill={\"mask\": 0}, or store it in a wider type");
     }
     const auto value =

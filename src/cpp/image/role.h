@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/dtype.h"
+#include "image/view.h"
 
 namespace safeio {
 
@@ -17,12 +18,15 @@ enum class Role {
 
 inline bool has_pixels(Role role) { return role == Role::Image || role == Role::Mask; }
 
-/// The bytes of one pixel, and zeros after them.
-using Pixel = std::array<uint8_t, 8>;
+/// The bytes of a pixel's first four channels, and zeros after them.
+using Pixel = std::array<uint8_t, 32>;
+
+/// All the bytes of a pixel of `image`. Channels past the fourth are as the first.
+const uint8_t* whole_pixel(const Pixel& pixel, const View& image, Scratch& scratch);
 
 /// What stands where there is no input, for each role.
 struct Fill {
-  std::array<uint8_t, 4> image{};
+  std::array<double, 4> image{};
   double mask = 0;
 
   /// A mask's type that cannot hold its fill is a ConfigError.

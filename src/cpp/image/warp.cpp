@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "image/as_mat.h"
+#include "image/deep.h"
 #include "image/gather.h"
 
 namespace safeio {
@@ -21,6 +22,8 @@ Matrix inverted(const Matrix& m) {
 /// pixels of the whole, which moving the matrix's origin would round differently.
 class WarpOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   WarpOp(const Matrix& back, Filter filter, Pixel fill) : back_(back), fill_(fill) {
     if (filter == Filter::Nearest || filter == Filter::NearestExact) filter_ = cv::INTER_NEAREST;
     if (filter == Filter::Cubic) filter_ = cv::INTER_CUBIC;
@@ -45,22 +48,31 @@ class WarpOp final : public Op {
     const int band = std::clamp(kBandPixels / window.width, 1, window.height);
     auto* places = workspace.temporary[1].reserve<int16_t>(2 * width * band);
     auto* fractions = workspace.temporary[2].reserve<uint16_t>(width * band);
+    const uint8_t* fill = whole_pixel(fill_, in, workspace.temporary[3]);
+    const bool nearest = filter_ == cv::INTER_NEAREST, plain = is_plain(in);
+    cv::Mat source;
+    cv::Scalar border;
+    if (plain || !nearest) {
+      CHECK_CV_NO_ASSERT(source = plain ? as_mat(in) : as_floats(in));
+      load_values(fill_.data(), in.dtype, 4, border.val);
+    }
     for (int top = 0; top < window.height; top += band) {
       const int rows = std::min(band, window.height - top);
       for (int y = 0; y < rows; ++y) {
         map_row(window.y + top + y, {along, along + 2 * width}, held, places + 2 * width * y,
                 fractions + width * y);
       }
-      if (in.dtype != kUInt8) {
-        for (int y = 0; y < rows; ++y)
-          pick(in, places + 2 * width * y, out.width, out.row(top + y));
+      const View part = out.part({0, top, out.width, rows});
+      if (source.empty()) {
+        for (int y = 0; y < rows; ++y) pick(in, places + 2 * width * y, fill, part, y);
         continue;
       }
-      CHECK_CV_NO_ASSERT(cv::remap(
-          as_mat(in), as_mat(out.part({0, top, out.width, rows})),
-          cv::Mat(rows, out.width, CV_16SC2, places),
-          filter_ == cv::INTER_NEAREST ? cv::Mat() : cv::Mat(rows, out.width, CV_16UC1, fractions),
-          filter_, cv::BORDER_CONSTANT, cv::Scalar(fill_[0], fill_[1], fill_[2], fill_[3])));
+      cv::Mat result = plain ? as_mat(part) : cv::Mat();
+      CHECK_CV_NO_ASSERT(
+          cv::remap(source, result, cv::Mat(rows, out.width, CV_16SC2, places),
+                    nearest ? cv::Mat() : cv::Mat(rows, out.width, CV_16UC1, fractions), filter_,
+                    cv::BORDER_CONSTANT, border));
+      if (!plain) from_floats(result, part);
     }
     return out;
   }
@@ -88,11 +100,12 @@ class WarpOp final : public Op {
   }
 
   /// The nearest filter, for pixels of any type.
-  void pick(const View& in, const int16_t* places, int count, uint8_t* to) const {
-    gather_pixels(in.pixel_bytes(), count, to, [&](ptrdiff_t i) {
+  static void pick(const View& in, const int16_t* places, const uint8_t* fill, const View& out,
+                   int row) {
+    gather_pixels(in.pixel_bytes(), out.width, out.row(row), [&](ptrdiff_t i) {
       const int x = places[2 * i], y = places[2 * i + 1];
       const bool inside = x >= 0 && y >= 0 && x < in.width && y < in.height;
-      return inside ? in.row(y) + x * in.pixel_bytes() : fill_.data();
+      return inside ? in.row(y) + x * in.pixel_bytes() : fill;
     });
   }
 
@@ -129,6 +142,9 @@ void warp(Plan& plan, Size size, const Warp& warp) {
   forth[5] += (1 - forth[3] - forth[4]) / 2;
   plan.move({forth}, [&](Chain& chain) {
     const Filter filter = chain.role() == Role::Mask ? Filter::Nearest : warp.filter;
+    if (filter == Filter::Cubic && chain.channels() > 4) {
+      throw Error(ErrorKind::Config, "a bicubic warp takes 4 channels at most", "use bilinear");
+    }
     chain.add<WarpOp>(size, back, filter, chain.pixel(warp.fill));
   });
 }

@@ -39,7 +39,7 @@ class Role:
     KEYPOINTS: ClassVar[Role]
 
 class Fill:
-    def __init__(self, image: Sequence[int], mask: float) -> None: ...
+    def __init__(self, image: Sequence[float], mask: float) -> None: ...
 
 class Padding:
     def __init__(

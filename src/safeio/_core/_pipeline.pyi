@@ -1,10 +1,18 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._image import Role, Step
+from ._image import Role, Size, Step
 from ._source import Field, Source
+
+def one_of_lists(lists: Sequence[Sequence[Step]], weights: Sequence[float]) -> Step: ...
+def shuffled_lists(lists: Sequence[Sequence[Step]]) -> Step: ...
+def corner_crop(size: Size, right: bool, bottom: bool) -> Step: ...
+def to_channels(channels: int) -> Step: ...
+def python_step(function: Callable[[NDArray[Any], int], NDArray[Any] | str], name: str) -> Step: ...
+def stored_pixel_type(source: Source, field: int, keep_depth: bool) -> tuple[str, int]: ...
 
 class Branch:
     def __init__(self, steps: Sequence[Step], parent: int) -> None: ...
@@ -21,6 +29,25 @@ class Output:
         mean: Sequence[float],
         gain: Sequence[float],
         mean_image: NDArray[np.float32],
+        stored_dtype: str,
+        stored_channels: int,
+        channels: int,
+    ) -> None: ...
+
+class Mix:
+    NONE: ClassVar[Mix]
+    MIX_UP: ClassVar[Mix]
+    CUT_MIX: ClassVar[Mix]
+
+class Mixing:
+    def __init__(
+        self,
+        *,
+        kinds: Sequence[Mix],
+        alphas: Sequence[float],
+        weights: Sequence[float],
+        label_field: int,
+        classes: int,
     ) -> None: ...
 
 class Recipe:
@@ -34,11 +61,20 @@ class Recipe:
         reduced_decode: bool,
         seek_bytes: int,
         cache_bytes: int,
+        keep_depth: bool,
+        keep_channels: bool,
+        fill_truncated: bool,
+        mixing: Mixing | None,
     ) -> None: ...
 
 class Pipeline:
     def __init__(
-        self, source: Source, recipe: Recipe | None, batch_size: int, prefetch: int
+        self,
+        source: Source,
+        recipe: Recipe | None,
+        batch_size: int,
+        prefetch: int,
+        first_positions: Sequence[int] = (),
     ) -> None: ...
     @property
     def fields(self) -> list[Field]: ...

@@ -7,7 +7,7 @@ import dataclasses
 import numbers
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from safeio import _core
@@ -77,7 +77,9 @@ class Engine:
         on_error: OnError = "raise",
         max_errors: float | None = None,
         read_timeout: float | None = DEFAULT_READ_TIMEOUT,
+        first_positions: Sequence[int] | None = None,
     ) -> None:
+        """The images at `first_positions` decide a size that the recipe leaves open."""
         self.source = source
         self.recipe = recipe
         self.read_timeout = _seconds("read_timeout", read_timeout)
@@ -92,7 +94,11 @@ class Engine:
         earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
             self.pipeline = _core.Pipeline(
-                source._native, recipe.native() if recipe else None, self.batch_size, self.prefetch
+                source._native,
+                recipe.native() if recipe else None,
+                self.batch_size,
+                self.prefetch,
+                [] if first_positions is None else first_positions,
             )
         finally:
             _core.set_own_timeout(earlier)

@@ -70,6 +70,9 @@ def _device_can_finish(recipe: Recipe, output: Output) -> bool:
     return (
         output.dtype not in ("uint8", "int8")
         and output.mean_image is None
+        and recipe.mixing is None
+        and output.stored_dtype == "uint8"
+        and output.channels in (0, 1, 3, 4)
         and not any(step.touches_values for step in recipe.branches[output.branch].steps)
     )
 
@@ -88,7 +91,7 @@ class _Normalizer:
         recipe, output = self._recipe, self._output
         if self._constants is None:
             rows = [[*output.mean, 0, 0, 0, 0], [*output.gain, 1, 1, 1, 1]]
-            values = [row[: recipe.channels] for row in rows]
+            values = [row[: output.channels or recipe.channels] for row in rows]
             constants = torch.tensor(values, dtype=torch.float32, device=pixels.device)
             self._constants = constants if recipe.channels_last else constants[..., None, None]
         mean, gain = self._constants

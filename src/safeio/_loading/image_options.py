@@ -11,7 +11,7 @@ from safeio._base.arguments import byte_count, did_you_mean, dtype_name, flag, o
 from safeio._formats.source import Source
 from safeio.errors import ConfigError
 from safeio.transforms._base import Transforms
-from safeio.transforms._compile import compile_transforms
+from safeio.transforms._compile import Pixels, compile_transforms
 from safeio.transforms._recipe import ROLES, Recipe, Role
 
 
@@ -31,7 +31,9 @@ def make_recipe(
     seek_memory: int,
 ) -> Recipe | None:
     """None if all fields are to be delivered as they are stored."""
-    channels = one_of("channels", channels, (1, 3, 4))
+    channels = None if channels is None else one_of("channels", channels, (1, 3, 4))
+    keep_depth = flag("keep_depth", keep_depth)
+    fill_truncated = one_of("truncated", truncated, ("raise", "fill")) == "fill"
     channels_last = one_of("layout", layout, ("NCHW", "NHWC", "channels_last")) != "NCHW"
     if dtype is not None:
         dtype = dtype_name("dtype", dtype, ("uint8", "float32", "float16", "bfloat16"))
@@ -44,8 +46,20 @@ def make_recipe(
         raise ConfigError("cache keeps images at full size, so it cannot go with reduced_decode")
     if not (roles or transforms or _needs_converting(first, channels, dtype)):
         return None
+    pixels = {
+        field: _pixels(source, field, channels, keep_depth)
+        for field, role in by_number.items()
+        if role == Role.IMAGE
+    }
+    if cache and any(p.dtype != "uint8" or p.channels not in (1, 3, 4) for p in pixels.values()):
+        raise ConfigError("cache keeps 8-bit grey, RGB and RGBA alone", hint="leave it out")
     return dataclasses.replace(
-        compile_transforms(transforms or (), channels=channels, dtype=dtype, roles=by_number),
+        compile_transforms(
+            transforms or (), pixels=pixels, roles=by_number, fields=source._stored, dtype=dtype
+        ),
+        keep_depth=keep_depth,
+        keep_channels=channels is None,
+        fill_truncated=fill_truncated,
         exif=flag("exif", exif),
         channels_last=channels_last,
         reduced_decode=flag("reduced_decode", reduced_decode),
@@ -54,10 +68,26 @@ def make_recipe(
     )
 
 
-def _needs_converting(field: _core.Field, channels: int, dtype: str | None) -> bool:
+def _pixels(source: Source, field: int, channels: int | None, keep_depth: bool) -> Pixels:
+    if channels is not None and not keep_depth:
+        return Pixels("uint8", channels)
+    dtype, stored = _core.stored_pixel_type(source._native, field, keep_depth)
+    if channels is None:
+        return Pixels(dtype, stored)
+    plain = dtype == "uint8" and stored <= 4
+    if not (plain or stored == channels or (stored in (1, 3, 4) and channels != 4)):
+        raise ConfigError(
+            f"the images in {source._names[field]!r} have {stored} channels of {dtype}, which "
+            f"cannot be made {channels}",
+            hint="pass channels=None to keep them as they are stored",
+        )
+    return Pixels(dtype, channels)
+
+
+def _needs_converting(field: _core.Field, channels: int | None, dtype: str | None) -> bool:
     if field.encoded_image or dtype not in (None, field.dtype.name):
         return True
-    if channels == 3 or field.dtype.name != "uint8" or len(field.shape) != 3:
+    if channels in (3, None) or field.dtype.name != "uint8" or len(field.shape) != 3:
         return False  # Three is the default, and so asks for nothing.
     stored = [side for side in (field.shape[2], field.shape[0]) if side in (1, 3, 4)]
     return stored[:1] not in ([], [channels])

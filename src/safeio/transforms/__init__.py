@@ -1,8 +1,12 @@
 """Image transforms with torchvision's names, arguments and defaults, run by the native core."""
 
+from safeio.transforms import _base, _originals
 from safeio.transforms._affine import RandomAffine, RandomRotation
 from safeio.transforms._base import Compose, Views
+from safeio.transforms._channels import RGB, Grayscale
 from safeio.transforms._color import ColorJitter, GaussianBlur, RandomGrayscale
+from safeio.transforms._containers import Identity, RandomApply, RandomChoice, RandomOrder
+from safeio.transforms._crops import FiveCrop, TenCrop
 from safeio.transforms._erasing import RandomErasing
 from safeio.transforms._geometry import (
     CenterCrop,
@@ -14,27 +18,53 @@ from safeio.transforms._geometry import (
     Resize,
 )
 from safeio.transforms._interpolation import InterpolationMode
-from safeio.transforms._values import Normalize, ToDtype, ToImage, ToTensor
+from safeio.transforms._lambda import Lambda
+from safeio.transforms._mixing import CutMix, MixUp
+from safeio.transforms._values import (
+    ConvertImageDtype,
+    Normalize,
+    PILToTensor,
+    ToDtype,
+    ToImage,
+    ToPureTensor,
+    ToTensor,
+)
+
+_base.translators.append(_originals.translate)
 
 __all__ = [
+    "RGB",
     "CenterCrop",
     "ColorJitter",
     "Compose",
+    "ConvertImageDtype",
+    "CutMix",
+    "FiveCrop",
     "GaussianBlur",
+    "Grayscale",
+    "Identity",
     "InterpolationMode",
+    "Lambda",
+    "MixUp",
     "Normalize",
+    "PILToTensor",
     "Pad",
     "RandomAffine",
+    "RandomApply",
+    "RandomChoice",
     "RandomCrop",
     "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomOrder",
     "RandomResizedCrop",
     "RandomRotation",
     "RandomVerticalFlip",
     "Resize",
+    "TenCrop",
     "ToDtype",
     "ToImage",
+    "ToPureTensor",
     "ToTensor",
     "Views",
 ]

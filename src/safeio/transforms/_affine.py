@@ -17,6 +17,8 @@ from safeio.transforms._interpolation import Interpolation, InterpolationMode, w
 class RandomRotation(Transform):
     """Turn anticlockwise about `center`, (x, y). `expand` makes the image large enough for all."""
 
+    _any_pixels = True
+
     degrees: Numbers
     interpolation: Interpolation = InterpolationMode.NEAREST
     expand: bool = False
@@ -37,6 +39,8 @@ class RandomAffine(Transform):
 
     `shear` is in degrees: a reach, (min, max) along x, or that and (min, max) along y.
     """
+
+    _any_pixels = True
 
     degrees: Numbers
     translate: Sequence[float] | None = None

@@ -4,33 +4,40 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NoReturn, TypeGuard
 
 from safeio import _core
 from safeio.errors import ConfigError
 
-_IN_PYTHON = "safeio.torch.Dataset(source, transform=...) runs any Python transform"
+FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 
 @dataclasses.dataclass(frozen=True)
 class Values:
     """What a transform would see in torchvision: (pixel - mean) * gain, for each channel.
 
-    The native steps all work on 8-bit pixels, and the output pass applies the last `Values`.
+    The native steps all work on pixels of the type `stored`, and the output pass applies the last
+    `Values`.
     """
 
     mean: Sequence[float]
     gain: Sequence[float]
     dtype: str = "uint8"
     normalized: bool = False
+    stored: str = "uint8"
+
+    @property
+    def plain(self) -> bool:
+        """Whether the pixels are 8-bit grey, RGB or RGBA, or not known yet."""
+        return self.stored == "uint8" and len(self.gain) in (0, 1, 3, 4)
 
 
 class Transform:
     """A description of a step, which a loader runs natively. Not for subclassing."""
 
     _sets_size: ClassVar[bool] = False
+    _any_pixels: ClassVar[bool] = False  # Whether its step takes more than plain pixels.
 
     def __post_init__(self) -> None:
         # The number of channels is not known yet, so there are no values for any.
@@ -60,6 +67,21 @@ class Transform:
         """The native step, given the values at its place and at the end."""
         return None
 
+    def _mixes(self) -> list[tuple[float, Transform | None]]:
+        """If it acts on a whole batch: what it may do, with the chance of each."""
+        return []
+
+
+class Fork(Transform):
+    """A transform with several results."""
+
+    def __post_init__(self) -> None:
+        with self._named():
+            self._each()
+
+    def _each(self) -> list[list[Transform]]:
+        raise NotImplementedError
+
 
 @dataclasses.dataclass
 class Compose(Transform):
@@ -75,7 +97,7 @@ Transforms = Sequence[Transform] | Transform
 
 
 @dataclasses.dataclass
-class Views(Transform):
+class Views(Fork):
     """Several results of one read and one decode: each entry of `views` holds one's transforms.
 
     The field becomes a list of batches, one for each view. Transforms before it are shared, with
@@ -84,12 +106,8 @@ class Views(Transform):
 
     views: Sequence[Transforms]
 
-    def __post_init__(self) -> None:
-        with self._named():
-            self._each()
-
     def _each(self) -> list[list[Transform]]:
-        if not _is_list(self.views) or not self.views:
+        if not is_list(self.views) or not self.views:
             raise ConfigError(
                 f"it takes a list with the transforms of each view, not {self.views!r}",
                 hint="write Views([first, second]), where each is a list of transforms",
@@ -97,19 +115,23 @@ class Views(Transform):
         return [flatten(view) for view in self.views]
 
 
+# The translation of other packages' objects, which lies above this module since it makes ours.
+translators: list[Callable[[object], Transforms]] = []
+
+
 def flatten(transforms: object) -> list[Transform]:
-    """The single transforms in a list or a `Compose`. Anything foreign is a `ConfigError`."""
+    """The single transforms in a list or a `Compose`. Foreign ones are translated, or refused."""
     if isinstance(transforms, Compose):
         return flatten(transforms.transforms)
     if isinstance(transforms, Transform):
         return [transforms]
-    if not _is_list(transforms):
-        raise _foreign(transforms)
+    if not is_list(transforms):
+        return flatten(translators[0](transforms))
     parts = [flatten(entry) for entry in transforms]
     sized = [
         part
         for entry, part in zip(transforms, parts, strict=True)
-        if _is_list(entry) and any(single._sets_size for single in part)
+        if is_list(entry) and any(single._sets_size for single in part)
     ]
     if len(sized) > 1:
         raise ConfigError(
@@ -120,7 +142,7 @@ def flatten(transforms: object) -> list[Transform]:
     return [single for part in parts for single in part]
 
 
-def _is_list(thing: object) -> TypeGuard[Sequence[Any]]:
+def is_list(thing: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(thing, Sequence) and not isinstance(thing, str | bytes)
 
 
@@ -128,27 +150,3 @@ def refuse_after_normalize(values: Values) -> None:
     """For steps whose result would differ if they ran before `Normalize`, as ours all do."""
     if values.normalized:
         raise ConfigError("it cannot follow Normalize", hint="move it before Normalize")
-
-
-def _foreign(thing: object) -> ConfigError:
-    if isinstance(thing, type) and issubclass(thing, Transform):
-        name = thing.__name__
-        return ConfigError(f"{name} is a class, not a transform", hint=f"write {name}(...)")
-    if not callable(thing):
-        return ConfigError(f"transforms must be a list of safeio.transforms, not {thing!r}")
-    kind = type(thing)
-    name = getattr(thing, "__name__", kind.__name__)
-    if not kind.__module__.startswith("torchvision"):
-        return ConfigError(
-            f"the loader's threads run no Python, so they cannot call {name}",
-            hint=f"apply it to each batch; or {_IN_PYTHON}",
-        )
-    if name in sys.modules["safeio.transforms"].__all__:
-        return ConfigError(
-            f"this {name} is torchvision's own, which the loader's threads cannot run",
-            hint="change the import to `from safeio import transforms`: the arguments are the same",
-        )
-    return ConfigError(
-        f"safeio.transforms has no {name}, and the loader's threads cannot run torchvision's",
-        hint=f"apply it to each batch; or {_IN_PYTHON}",
-    )

@@ -24,8 +24,8 @@ def _entries(name: str, value: Any, lengths: Sequence[int] | None) -> list[Any]:
     """A sequence's entries. A single value counts as a sequence of one."""
     value = value.tolist() if hasattr(value, "tolist") else value
     entries = list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-    if len(entries) not in (lengths or (1, 3, 4)):
-        counts = " or ".join(map(str, lengths)) if lengths else "1, 3 or 4"
+    if len(entries) not in (lengths or range(1, 2**31)):
+        counts = " or ".join(map(str, lengths)) if lengths else "1 or more"
         noun = "number" if counts == "1" else "numbers"
         raise ConfigError(f"{name} must be {counts} {noun}, not {value!r}")
     return entries
@@ -102,6 +102,19 @@ def pixel(name: str, value: Any, values: Values) -> list[int]:
     return [*levels, 0, 0, 0, 0][:4]
 
 
+def _any_pixel(value: Any, values: Values) -> Sequence[float]:
+    """As `pixel`, for every type. While that is not known, any number may be right."""
+    if values.plain and values.gain:
+        return pixel("fill", value, values)
+    given = per_channel("fill", 0 if value is None else value, values)
+    if len(given) > 4 and len(set(given)) > 1:
+        raise ConfigError("fill must be one number for images of more than 4 channels")
+    if given and "int" in values.stored:
+        span = np.iinfo(values.stored)
+        numbers("fill", given, None, span.min * values.gain[0], span.max * values.gain[0])
+    return [*(v / gain for v, gain in zip(given, values.gain, strict=True)), 0, 0, 0, 0][:4]
+
+
 def fill(value: Any, values: Values) -> _core.Fill:
     """A dict goes by role. One plain number fills masks too, and a colour gives them 0."""
     if isinstance(value, Mapping):
@@ -113,5 +126,11 @@ def fill(value: Any, values: Values) -> _core.Fill:
             value,
             None if value is None or len(numbers("fill", value, None)) > 1 else value,
         )
+        if not values.gain:
+            try:
+                pixel("fill", image, values)
+            except ConfigError as error:
+                hint = 'for images that keep their depth, write fill={"image": ...}'
+                raise ConfigError(error.cause, hint=hint) from None
     (label,) = numbers("the mask's fill", 0 if mask is None else mask, (1,))
-    return _core.Fill(pixel("fill", image, values), label)
+    return _core.Fill(_any_pixel(image, values), label)

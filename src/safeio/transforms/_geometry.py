@@ -28,6 +28,7 @@ class Resize(Transform):
     `antialias=True` gives torchvision's pixels, and False gives those of cv2.resize.
     """
 
+    _any_pixels = True
     _sets_size = True
 
     size: Integers | None
@@ -56,6 +57,7 @@ class Resize(Transform):
 class CenterCrop(Transform):
     """Keep the middle (height, width). A smaller image is padded with black."""
 
+    _any_pixels = True
     _sets_size = True
 
     size: Integers
@@ -69,6 +71,7 @@ class CenterCrop(Transform):
 class RandomCrop(Transform):
     """Keep (height, width) at a random place, after padding as `Pad` does."""
 
+    _any_pixels = True
     _sets_size = True
 
     size: Integers
@@ -88,6 +91,7 @@ class RandomCrop(Transform):
 class RandomResizedCrop(Transform):
     """Keep a random share `scale` of the area, with a random aspect `ratio`, and resize it."""
 
+    _any_pixels = True
     _sets_size = True
 
     size: Integers
@@ -109,6 +113,8 @@ class RandomResizedCrop(Transform):
 class RandomHorizontalFlip(Transform):
     """Swap left and right, with probability `p`."""
 
+    _any_pixels = True
+
     p: float = 0.5
 
     def _step(self, values: Values, final: Values) -> _core.Step:
@@ -118,6 +124,8 @@ class RandomHorizontalFlip(Transform):
 @dataclasses.dataclass
 class RandomVerticalFlip(Transform):
     """Swap top and bottom, with probability `p`."""
+
+    _any_pixels = True
 
     p: float = 0.5
 
@@ -131,6 +139,8 @@ class Pad(Transform):
 
     `padding_mode` is "constant", "edge", "reflect" or "symmetric".
     """
+
+    _any_pixels = True
 
     padding: Integers
     fill: Fill = 0

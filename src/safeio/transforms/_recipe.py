@@ -41,6 +41,8 @@ class Output:
         dtype: For an image, uint8 takes the pixels as they are. int8, float32, float16 and bfloat16
             take (pixel - mean) * gain, with one `mean` and one `gain` for each channel, in float32.
         mean_image: In place of `mean`, with the shape and layout of an output sample.
+        stored_dtype, stored_channels: What an image's steps start from. `channels` is what they end
+            in. A count of 0 stands for the recipe's.
     """
 
     field: int = 0
@@ -50,6 +52,20 @@ class Output:
     mean: Sequence[float] = ()
     gain: Sequence[float] = ()
     mean_image: NDArray[np.float32] | None = None
+    stored_dtype: str = "uint8"
+    stored_channels: int = 0
+    channels: int = 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Mixing:
+    """One of the `kinds` is drawn for each batch. The label becomes a share for each class."""
+
+    kinds: Sequence[_core.Mix]
+    alphas: Sequence[float]
+    weights: Sequence[float]
+    label_field: int
+    classes: int
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -68,6 +84,10 @@ class Recipe:
     reduced_decode: bool = False
     seek_memory: int = DEFAULT_SEEK_MEMORY
     cache: int = 0
+    keep_depth: bool = False
+    keep_channels: bool = False
+    fill_truncated: bool = False
+    mixing: Mixing | None = None
 
     def by_field(self, columns: list[Any]) -> list[Any]:
         """Gather what the engine has for each array of a batch: a list for a field with views,
@@ -90,6 +110,10 @@ class Recipe:
             reduced_decode=self.reduced_decode,
             seek_bytes=self.seek_memory,
             cache_bytes=self.cache,
+            keep_depth=self.keep_depth,
+            keep_channels=self.keep_channels,
+            fill_truncated=self.fill_truncated,
+            mixing=_core.Mixing(**vars(self.mixing)) if self.mixing else None,
         )
 
     def _native_output(self, output: Output) -> _core.Output:
@@ -99,7 +123,10 @@ class Recipe:
             branch=output.branch,
             dtype=output.dtype,
             channels_last=self.channels_last,
-            mean=[*output.mean, 0, 0, 0, 0][:4],
-            gain=[*output.gain, 1, 1, 1, 1][:4],
+            mean=output.mean,
+            gain=output.gain,
+            stored_dtype=output.stored_dtype,
+            stored_channels=output.stored_channels,
+            channels=output.channels,
             mean_image=np.empty(0, np.float32) if output.mean_image is None else output.mean_image,
         )

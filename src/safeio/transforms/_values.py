@@ -5,23 +5,38 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from safeio._base.arguments import dtype_name, flag
 from safeio.errors import ConfigError
 from safeio.transforms import _checks as checks
-from safeio.transforms._base import Transform, Values
+from safeio.transforms._base import FLOATS, Transform, Values
 from safeio.transforms._checks import Numbers
 
 
 def as_floats(values: Values, dtype: str | None = None, scale: bool = True) -> Values:
-    """`values` as `dtype`, or as any float. With `scale`, 8-bit pixels go to 0..1."""
-    if values.dtype != "uint8":
-        return dataclasses.replace(values, dtype=dtype or values.dtype)
-    return Values(values.mean, [1 / 255 if scale else 1] * len(values.gain), dtype or "float32")
+    """`values` as `dtype`, or as any float. With `scale`, whole numbers are divided by the largest
+    that their type holds."""
+    if values.dtype in FLOATS:
+        kept = "float32" if values.dtype == "float64" else values.dtype
+        return dataclasses.replace(values, dtype=dtype or kept)
+    gain = 1 / np.iinfo(values.dtype).max if scale else 1
+    return dataclasses.replace(values, gain=[gain] * len(values.gain), dtype=dtype or "float32")
 
 
 @dataclasses.dataclass
 class ToImage(Transform):
     """Does nothing: the loader's `layout` and `output` say how images are delivered."""
+
+
+@dataclasses.dataclass
+class PILToTensor(Transform):
+    """Does nothing, as `ToImage`."""
+
+
+@dataclasses.dataclass
+class ToPureTensor(Transform):
+    """Does nothing, as `ToImage`."""
 
 
 @dataclasses.dataclass
@@ -40,20 +55,35 @@ class ToDtype(Transform):
     scale: bool = False
 
     def _values(self, before: Values) -> Values:
-        scale = flag("scale", self.scale)
-        dtype = dtype_name("dtype", self.dtype, ("uint8", "float32", "float16", "bfloat16"))
-        if dtype != "uint8":
-            return as_floats(before, dtype, scale)
-        if before.dtype != "uint8":
-            raise ConfigError(
-                "floats cannot be turned back into uint8", hint="leave out both conversions"
-            )
-        return before
+        return _converted(before, self.dtype, flag("scale", self.scale))
+
+
+@dataclasses.dataclass
+class ConvertImageDtype(Transform):
+    """As `ToDtype` with `scale=True`."""
+
+    dtype: Any = "float32"
+
+    def _values(self, before: Values) -> Values:
+        return _converted(before, self.dtype, True)
+
+
+def _converted(before: Values, given: Any, scale: bool) -> Values:
+    dtype = dtype_name("dtype", given, ("uint8", "float32", "float16", "bfloat16"))
+    if dtype != "uint8":
+        return as_floats(before, dtype, scale)
+    if before.stored != "uint8":
+        raise ConfigError(f"keep_depth keeps {before.stored}", hint="leave out one of the two")
+    if before.dtype != "uint8":
+        raise ConfigError(
+            "floats cannot be turned back into uint8", hint="leave out both conversions"
+        )
+    return before
 
 
 @dataclasses.dataclass
 class Normalize(Transform):
-    """(value - mean) / std for each channel. 8-bit pixels are first scaled to 0..1."""
+    """(value - mean) / std for each channel. Whole numbers are first scaled to 0..1."""
 
     mean: Numbers
     std: Numbers
@@ -64,10 +94,12 @@ class Normalize(Transform):
         stds = checks.per_channel("std", self.std, before)
         if min(map(abs, checks.numbers("std", self.std, None))) < 1e-30:
             raise ConfigError(f"std must not be 0, but is {self.std!r}")
-        if before.dtype == "uint8" and min(means + stds, default=0) > 1:
+        if before.dtype not in FLOATS and min(means + stds, default=0) > 1:
+            top = np.iinfo(before.dtype).max
             raise ConfigError(
-                f"mean={self.mean!r} and std={self.std!r} suit values of 0..255, but it takes 0..1",
-                hint="divide both by 255, or put ToDtype('float32', scale=False) before it",
+                f"mean={self.mean!r} and std={self.std!r} suit values of 0..{top}, "
+                "but it takes 0..1",
+                hint=f"divide both by {top}, or put ToDtype('float32', scale=False) before it",
             )
         old = as_floats(before)
         return Values(
@@ -75,4 +107,5 @@ class Normalize(Transform):
             [gain / std for gain, std in zip(old.gain, stds, strict=True)],
             old.dtype,
             normalized=True,
+            stored=old.stored,
         )

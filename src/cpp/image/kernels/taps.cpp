@@ -126,6 +126,17 @@ std::pair<int, int> Axis::reach(int start, int count) const {
   return {begin, end - begin};
 }
 
+void Axis::weigh(int index, double* weights) const {
+  if (kernel != Kernel::Linear) {
+    Window(*this).weigh(index, weights);
+  } else if (reach(index, 1).second == 1) {
+    weights[0] = 1;
+  } else {
+    weights[1] = linear_place(*this, index).second;
+    weights[0] = 1 - weights[1];
+  }
+}
+
 Taps Axis::taps(int start, int count, bool vertical, Scratch& scratch) const {
   if (kernel == Kernel::Linear) return linear_taps(*this, start, count, vertical, scratch);
   return antialiased_taps(*this, start, count, scratch);

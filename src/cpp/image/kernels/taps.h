@@ -31,6 +31,9 @@ struct Axis {
   /// The first and the number of the source pixels that `count` outputs from `start` depend on.
   [[nodiscard]] std::pair<int, int> reach(int start, int count) const;
 
+  /// The weights of the source pixels in `reach(index, 1)`, unrounded.
+  void weigh(int index, double* weights) const;
+
   /// cv::resize treats the border differently on the two axes, hence `vertical`.
   Taps taps(int start, int count, bool vertical, Scratch& scratch) const;
 };

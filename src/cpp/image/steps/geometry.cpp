@@ -10,6 +10,8 @@ namespace {
 
 class VerticalFlipOp final : public Op {
  public:
+  static constexpr bool kAnyPixels = true;
+
   static constexpr bool kCommutesWithMirror = true;
 
   [[nodiscard]] Rect needs(Rect window) const override {

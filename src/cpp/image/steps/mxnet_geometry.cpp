@@ -28,7 +28,8 @@ class Planner {
   }
 
   [[nodiscard]] Fill fill() const {
-    return {{settings_.fill_value, settings_.fill_value, settings_.fill_value, 0}};
+    const double value = settings_.fill_value;
+    return {{value, value, value, 0}};
   }
 
   Filter filter_for(Size to) {

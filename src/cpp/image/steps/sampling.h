@@ -2,6 +2,8 @@
 
 // The random draws that torchvision's steps share.
 
+#include <numeric>
+#include <span>
 #include "base/rng.h"
 #include "image/view.h"
 
@@ -10,6 +12,16 @@ namespace safeio::steps {
 using Interval = std::array<double, 2>;  ///< The least and the most.
 
 inline double draw(Interval range, Rng& rng) { return rng.uniform(range[0], range[1]); }
+
+/// The number of one of the weights, of which some must be positive.
+inline size_t draw_weighted(std::span<const double> weights, Rng& rng) {
+  double left = rng.uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
+  size_t chosen = 0;
+  for (size_t i = 0; i < weights.size() && left >= 0; left -= weights[i++]) {
+    if (weights[i] > 0) chosen = i;
+  }
+  return chosen;
+}
 
 /// The sides of a rectangle with a share `scale` of the image's area, whose first side is `ratio`
 /// times its second. They may be 0, or too long for an int.
