@@ -17,7 +17,7 @@ add_link_options(-static-libstdc++ "LINKER:--gc-sections" "LINKER:-z,relro,-z,no
 add_compile_definitions(PYBIND11_COMPILER_TYPE="safeio")
 
 # A static libtiff does not bring the libraries of its codecs with it.
-foreach(name webp sharpyuv zstd deflate jpeg z)
+foreach(name webp sharpyuv zstd lzma Lerc deflate jpeg z)
   find_library(bundled_${name} lib${name}.a REQUIRED)
   string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${bundled_${name}}\"")
 endforeach()

@@ -10,6 +10,7 @@
 set -euo pipefail
 
 DEBIAN_SUITE=trixie
+NEXT_SUITE=forky # For libjpeg-turbo 3, which decodes 12 bits.
 OPENCV_SDIST=4.12.0.88
 
 mkdir -p "${1:?usage: wheel_deps.sh DIR}"/{src,prefix,licenses,done,logs}
@@ -43,7 +44,7 @@ private_apt() {
 }
 
 index_debian_sources() {
-  local suite=$1 keyring=/usr/share/keyrings/debian-archive-keyring.gpg main security
+  local suite=$1 next=$2 keyring=/usr/share/keyrings/debian-archive-keyring.gpg main security
   main=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
   security=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian-Security' | sed -n 1p)
   if [[ -z $main ]]; then
@@ -53,9 +54,21 @@ index_debian_sources() {
   mkdir -p "$deps"/apt/{lists/partial,cache/archives/partial}
   {
     echo "deb-src [signed-by=$keyring] $main $suite main"
+    echo "deb-src [signed-by=$keyring] $main $next main"
     [[ -z $security ]] || echo "deb-src [signed-by=$keyring] $security $suite-security main"
   } >"$deps/apt/sources.list"
   private_apt --error-on=any update
+}
+
+# newest_source PACKAGE: prints PACKAGE=VERSION, by $SUITE or else $DEBIAN_SUITE, with its updates.
+newest_source() {
+  local best=0 version
+  for version in $(/usr/lib/apt/apt-helper cat-file \
+    "$deps"/apt/lists/*_dists_"${SUITE:-$DEBIAN_SUITE}"*_Sources* |
+    awk -v name="$1" '$1 == "Package:" { ours = $2 == name } ours && $1 == "Version:" { print $2 }'); do
+    if dpkg --compare-versions "$version" gt "$best"; then best=$version; fi
+  done
+  echo "$1=$best"
 }
 
 # cmake_install SOURCE OPTION...
@@ -97,7 +110,7 @@ from_debian() {
   local package=$1 licenses=$2 version
   shift 2
   enter_empty_folder "$deps/src/$package"
-  private_apt source --only-source "$package"
+  private_apt source --only-source "$(newest_source "$package")"
   cd ./*/
   "$@"
   version=$(dpkg-parsechangelog --show-field Version)
@@ -110,7 +123,7 @@ from_upstream() {
   local package=$1 license=$2 version
   shift 2
   enter_empty_folder "$deps/src/$package"
-  private_apt source --only-source --tar-only "$package"
+  private_apt source --only-source --tar-only "$(newest_source "$package")"
   version=$(echo "$package"_*.orig.tar.* | sed -E 's/.*_(.*)\.orig\..*/\1/')
   tar -xf "$package"_*.orig.tar.* --strip-components 1
   "$@"
@@ -123,7 +136,7 @@ from_conda() {
   shift
   micromamba create -y -p "$deps/src/$package" -c conda-forge --no-deps "$package"
   cd "$deps/src/$package"
-  cp --dereference --parents "$@" "$prefix"
+  cp --recursive --dereference --parents "$@" "$prefix"
   folder=$(python -c 'import json, sys; print(json.load(sys.stdin)["extracted_package_dir"])' \
     <conda-meta/"$package"-*.json)
   keep_licenses "$package" "$(basename "$folder" | rev | cut -d- -f2 | rev)" "$folder"/info/licenses/*
@@ -173,20 +186,31 @@ use_toolchain "$deps"
 step python-tools python -m pip install auditwheel wheel pybind11 \
   scikit-build==0.18.1 'setuptools<70' numpy
 step toolchain-licenses keep_toolchain_licenses
-step debian-index index_debian_sources "$DEBIAN_SUITE"
+step debian-index index_debian_sources "$DEBIAN_SUITE" "$NEXT_SUITE"
 
 step zlib from_debian zlib LICENSE configure_install --static
 step libdeflate from_upstream libdeflate COPYING cmake_install . \
   -DLIBDEFLATE_BUILD_SHARED_LIB=OFF -DLIBDEFLATE_BUILD_GZIP=OFF
-step libjpeg-turbo from_debian libjpeg-turbo 'LICENSE.md README.ijg' cmake_install . \
-  -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DREQUIRE_SIMD=ON -DCMAKE_POSITION_INDEPENDENT_CODE=ON
+SUITE=$NEXT_SUITE step libjpeg-turbo from_debian libjpeg-turbo 'LICENSE.md README.ijg' \
+  cmake_install . -DENABLE_SHARED=OFF -DWITH_{TURBOJPEG,TOOLS,TESTS}=OFF -DREQUIRE_SIMD=ON \
+  -DCMAKE_POSITION_INDEPENDENT_CODE=ON
 step libpng from_conda libpng lib/libpng16.a include/{png,pngconf,pnglibconf}.h
 step libwebp from_debian libwebp 'COPYING PATENTS' cmake_install . \
   -DWEBP_BUILD_{ANIM_UTILS,CWEBP,DWEBP,GIF2WEBP,IMG2WEBP,VWEBP,WEBPINFO,WEBPMUX,EXTRAS}=OFF
 step zstd from_debian libzstd LICENSE cmake_install build/cmake \
   -DZSTD_{BUILD_SHARED,BUILD_PROGRAMS,BUILD_DICTBUILDER,LEGACY_SUPPORT,MULTITHREAD_SUPPORT}=OFF
+step liblzma from_conda liblzma-static lib/liblzma.a
+step liblzma-headers from_conda liblzma-devel include/lzma.h include/lzma
+step lerc from_upstream lerc LICENSE cmake_install .
+# JBIG's library is under the GPL.
 step libtiff from_debian tiff LICENSE.md cmake_install . \
-  -Dtiff-{tools,tests,contrib,docs}=OFF -D{cxx,jbig,lerc,lzma}=OFF
+  -Dtiff-{tools,tests,contrib,docs}=OFF -D{cxx,jbig}=OFF -D{lerc,lzma}=ON
+
+step openjpeg from_debian openjpeg2 LICENSE cmake_install . -DBUILD_CODEC=OFF -DOPJ_USE_THREAD=OFF
+# conda-forge has these two only as shared libraries, which auditwheel copies and renames.
+step giflib from_conda giflib lib/libgif.so{,.7} include/gif_lib.h
+step dav1d from_conda dav1d lib/libdav1d.so{,.7} include/dav1d
+step libavif from_debian libavif LICENSE cmake_install . -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
 
 step opencv from_opencv_sdist "$OPENCV_SDIST" -DBUILD_LIST=core,imgproc,imgcodecs \
   -DBUILD_{ZLIB,JPEG,PNG,TIFF,WEBP,TESTS,PERF_TESTS,EXAMPLES,JAVA,opencv_apps}=OFF \

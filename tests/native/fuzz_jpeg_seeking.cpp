@@ -93,8 +93,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (reduction != 1) return 0;
   std::string reference;
   REQUIRE(succeeds([&] {
-    reference = pixels_of(jpeg::decode_with_library(input.file, frame, Rect::whole(full), channels,
-                                                    1, kLimits, scratch));
+    std::vector<Notice> notices;
+    const Decoding job{input.file, frame.header, kLimits, Want::Picture, channels,
+                       false,      scratch,      scratch, notices};
+    reference = pixels_of(jpeg::decode_with_library(job, Rect::whole(full), 1));
   }));
   REQUIRE(whole == reference || !coefficients_are_small(input.file));
   return 0;

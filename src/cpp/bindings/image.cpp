@@ -17,27 +17,54 @@ Decoder& decoder_for(const Limits& limits, size_t last_image_bytes) {
   return *decoder;
 }
 
-py::tuple decode(const py::buffer& file, int channels, bool exif, bool bgr, const Limits& limits) {
-  if (channels != 0 && channels != 1 && channels != 3 && channels != 4) {
-    throw Error(ErrorKind::Config, cat("channels must be 1, 3 or 4, not ", channels));
-  }
+py::array copy_out(const View& image) {
+  py::array array(py::dtype(cat(image.dtype.kind, image.dtype.size)),
+                  std::vector<py::ssize_t>{image.height, image.width, image.channels});
+  auto* to = static_cast<uint8_t*>(array.mutable_data());
+  without_gil([&] {
+    for (int y = 0; y < image.height; ++y) {
+      std::memcpy(to + y * image.row_bytes(), image.row(y), image.row_bytes());
+    }
+  });
+  return array;
+}
+
+/// The array and the notices of one call of this thread's decoder.
+template <class Decode>
+py::tuple decoded(const py::buffer& file, bool exif, const Limits& limits, Decode decode) {
   const BorrowedBytes borrowed(file);
   std::vector<Notice> notices;
   const View pixels = without_gil([&] {
     Decoder& decoder = decoder_for(limits, 0);
-    const ImageHeader& header = decoder.open(borrowed.bytes(), exif);
-    const View image =
-        decoder.decode(Rect::whole(decoder.size()), channels == 0 ? header.channels : channels);
+    const View image = decode(decoder, decoder.open(borrowed.bytes(), exif));
     decoder.add_notices(notices);
+    return image;
+  });
+  const py::array array = copy_out(pixels);
+  decoder_for(limits, array.nbytes());
+  return py::make_tuple(array, to_list(notices));
+}
+
+py::tuple decode(const py::buffer& file, int channels, bool exif, bool bgr, const Limits& limits) {
+  if (channels != 0 && channels != 1 && channels != 3 && channels != 4) {
+    throw Error(ErrorKind::Config, cat("channels must be 1, 3 or 4, not ", channels));
+  }
+  return decoded(file, exif, limits, [&](Decoder& decoder, const ImageHeader& header) {
+    const Rect whole = Rect::whole(decoder.size());
+    if (channels == 0 && !header.picture) return decoder.decode_deep(whole);
+    const View image = decoder.decode(whole, channels == 0 ? header.channels : channels);
     for (int y = 0; bgr && image.channels > 1 && y < image.height; ++y) {
       uint8_t* row = image.row(y);
       for (size_t i = 0; i < image.row_bytes(); i += image.channels) std::swap(row[i], row[i + 2]);
     }
     return image;
   });
-  const py::array array = to_array(pixels);
-  decoder_for(limits, array.nbytes());
-  return py::make_tuple(array, to_list(notices));
+}
+
+py::tuple decode_deep(const py::buffer& file, bool exif, const Limits& limits) {
+  return decoded(file, exif, limits, [](Decoder& decoder, const ImageHeader&) {
+    return decoder.decode_deep(Rect::whole(decoder.size()));
+  });
 }
 
 py::dict read_header(const py::buffer& file, const Limits& limits) {
@@ -45,13 +72,16 @@ py::dict read_header(const py::buffer& file, const Limits& limits) {
   const ImageHeader header = decoder_for(limits, 0).open(borrowed.bytes(), false);
   return py::dict("format"_a = header.format, "width"_a = header.size.width,
                   "height"_a = header.size.height, "channels"_a = header.channels,
-                  "bits"_a = header.bits, "orientation"_a = header.orientation);
+                  "bits"_a = header.bits, "orientation"_a = header.orientation,
+                  "bands"_a = header.bands, "dtype"_a = cat(header.dtype.kind, header.dtype.size),
+                  "white"_a = header.white, "picture"_a = header.picture);
 }
 
 }  // namespace
 
 void bind_image(py::module_& module) {
   module.def("decode", decode, "file"_a, "channels"_a, "exif"_a, "bgr"_a, "limits"_a);
+  module.def("decode_deep", decode_deep, "file"_a, "exif"_a, "limits"_a);
   module.def("read_header", read_header, "file"_a, "limits"_a);
   module.def("instruction_sets", instruction_sets);
   module.def("use_instruction_set", use_instruction_set, "name"_a);

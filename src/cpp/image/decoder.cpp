@@ -1,7 +1,6 @@
 #include "image/decoder.h"
 
-#include <cctype>
-
+#include "image/codecs/samples.h"
 #include "image/jpeg/library_decoder.h"
 #include "image/jpeg/seeking_decoder.h"
 #include "io/sniff.h"
@@ -9,57 +8,64 @@
 namespace safeio {
 namespace {
 
-using namespace std::string_view_literals;
-
-ImageHeader read_other_header(Bytes file, const Limits& limits) {
-  const std::string_view text = as_text(file);
-  if (text.starts_with("\x89PNG")) return read_png_header(file, limits);
-  for (const auto signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (text.starts_with(signature)) return read_tiff_header(file, limits);
-  }
-  if (text.size() >= 18 && text.starts_with("BM") && load<uint32_t>(&file[14]) <= 124) {
-    return read_bmp_header(file, limits);
-  }
-  if (text.size() >= 12 && text.starts_with("RIFF") && text.substr(8, 4) == "WEBP") {
-    return read_webp_header(file, limits);
-  }
-  if (text.size() >= 3 && text[0] == 'P' && text[1] >= '1' && text[1] <= '6' &&
-      std::isspace(file[2]) != 0) {
-    return read_pnm_header(file, limits);
+const Codec& codec_for(Bytes file) {
+  for (const Codec* codec : {&kPng, &kTiff, &kBmp, &kWebp, &kPnm}) {
+    if (codec->recognises(as_text(file))) return *codec;
   }
   throw decode_error(
       cat("expected a JPEG, PNG, TIFF, BMP, WebP or PNM image, but found ", describe(file)));
+}
+
+Error no_picture(const ImageHeader& header) {
+  const char kind = header.dtype.kind;
+  return {ErrorKind::Schema,
+          cat("the ", header.format, " has ", header.bands, header.bands == 1 ? " band" : " bands",
+              " of ", kind == 'f' ? "float" : (kind == 'i' ? "int" : "uint"), 8 * header.dtype.size,
+              ", and is no picture in grey or RGB of 8 bits"),
+          "Loader(keep_depth=True, channels=None) gives its values as they are stored"};
 }
 
 }  // namespace
 
 struct Decoder::State {
   Limits limits;
+  bool fill = false;
+
   Bytes file;
-  jpeg::Frame frame;  ///< For other formats, only its header is set.
+  const Codec* codec = nullptr;  ///< None for JPEG.
+  jpeg::Frame frame;             ///< For other formats, only its header is set.
   Orientation orientation;
+  bool kept_depth = false;
+  std::vector<Notice> notices;
+
   jpeg::SeekingDecoder seeking;
-  Scratch pixels, spare;
+  Scratch pixels, spare, turned;
 
-  [[nodiscard]] bool is_jpeg() const { return frame.header.format == "JPEG"; }
-
-  View decode_stored(Rect rect, int channels, int reduction, SeekSlot seek) {
+  /// The pixels of a rectangle of the stored image.
+  View decode(Want want, Rect rect, int channels, int reduction = 1, SeekSlot seek = {}) {
     const ImageHeader& header = frame.header;
-    if (is_jpeg()) {
-      const std::optional<View> fast =
-          seeking.decode(file, frame, rect, channels, reduction, seek.store, seek.position, pixels);
+    kept_depth = want != Want::Picture;
+    notices.clear();
+    const Decoding job{file, header, limits, want, channels, fill, pixels, spare, notices};
+    if (codec == nullptr) return decode_jpeg(job, rect, reduction, seek);
+    const View image = codec->decode(job).part(rect);
+    if (want == Want::Samples) return image;
+    if (want == Want::Labels) return to_labels(image, spare);
+    return to_picture(image, header.white, channels, spare);
+  }
+
+  View decode_jpeg(const Decoding& job, Rect rect, int reduction, SeekSlot seek) {
+    try {
+      const std::optional<View> fast = seeking.decode(file, frame, rect, job.channels, reduction,
+                                                      seek.store, seek.position, pixels);
       if (fast) return *fast;
-      return jpeg::decode_with_library(file, frame, rect, channels, reduction, limits, pixels);
+      return jpeg::decode_with_library(job, rect, reduction);
+    } catch (const Error& error) {
+      if (!fill || error.fault != Fault::CutShort) throw;
     }
-    const View whole = make_image(pixels, header.size, channels);
-    if (header.format == "PNG") {
-      decode_png(file, whole);
-    } else if (header.format == "TIFF") {
-      decode_tiff(file, limits, whole, spare);
-    } else {
-      decode_with_opencv(file, header, whole);
-    }
-    return whole.part(rect);
+    const View filled = jpeg::decode_cut_off(job, rect, reduction);
+    job.note_filled();
+    return filled;
   }
 };
 
@@ -69,13 +75,18 @@ Decoder::Decoder(const Limits& limits) : state_(std::make_unique<State>()) {
 
 Decoder::~Decoder() = default;
 
+void Decoder::fill_truncated(bool fill) { state_->fill = fill; }
+
 const ImageHeader& Decoder::open(Bytes file, bool exif) {
   State& state = *state_;
   state.file = file;
-  if (as_text(file).starts_with("\xFF\xD8\xFF")) {
+  state.kept_depth = false;
+  state.notices.clear();
+  state.codec = as_text(file).starts_with("\xFF\xD8\xFF") ? nullptr : &codec_for(file);
+  if (state.codec == nullptr) {
     state.frame = jpeg::read_frame(file, state.limits);
   } else {
-    state.frame.header = read_other_header(file, state.limits);
+    state.frame.header = state.codec->read_header(file, state.limits);
   }
   state.orientation = Orientation(exif ? state.frame.header.orientation : 1);
   return state.frame.header;
@@ -85,39 +96,52 @@ Size Decoder::size() const { return state_->orientation.upright_size(state_->fra
 
 Orientation Decoder::orientation() const { return state_->orientation; }
 
-bool Decoder::can_reduce() const { return state_->is_jpeg(); }
+bool Decoder::can_reduce() const {
+  return state_->codec == nullptr && state_->frame.header.bits == 8;
+}
 
 View Decoder::decode(Rect rect, int channels, int reduction, SeekSlot seek) {
   State& state = *state_;
+  if (!state.frame.header.picture) throw no_picture(state.frame.header);
   const Size full = state.frame.header.size;
   const Size stored{(full.width + reduction - 1) / reduction,
                     (full.height + reduction - 1) / reduction};
   const Rect wanted = state.orientation.stored_rect(rect, stored);
-  return state.orientation.apply(state.decode_stored(wanted, channels, reduction, seek),
-                                 state.spare);
+  return state.orientation.apply(state.decode(Want::Picture, wanted, channels, reduction, seek),
+                                 state.turned);
+}
+
+View Decoder::decode_deep(Rect rect) {
+  State& state = *state_;
+  const ImageHeader& header = state.frame.header;
+  if (header.picture && header.dtype == kUInt8 && header.bands == header.channels) {
+    return decode(rect, header.bands);
+  }
+  const Rect wanted = state.orientation.stored_rect(rect, header.size);
+  return turn_upright(state.decode(Want::Samples, wanted, header.channels), state.orientation,
+                      state.turned);
 }
 
 View Decoder::decode_labels() {
   State& state = *state_;
   const ImageHeader& header = state.frame.header;
-  const bool png = header.format == "PNG";
-  if ((header.channels != 1 && !header.indexed) || (header.bits > 8 && !png)) {
-    throw Error(ErrorKind::Schema,
-                cat("a mask holds one label a pixel, but this is a ", header.format, " with ",
-                    header.channels == 1 ? cat(header.bits, " bits") : "colours"),
-                "save it as a PNG of greys, or with a palette whose indexes are the labels");
+  if (header.bands != 1 && !header.indexed) {
+    throw Error(
+        ErrorKind::Schema,
+        cat("a mask holds one label a pixel, but this is a ", header.format, " with colours"),
+        "save it as a PNG of greys, or with a palette whose indexes are the labels");
   }
-  if (!png) return decode(Rect::whole(size()), 1);
-  const View labels = make_image(state.pixels, header.size, 1, header.bits > 8 ? kUInt16 : kUInt8);
-  decode_png_labels(state.file, labels);
-  return state.orientation.apply(labels, state.spare);
+  return state.orientation.apply(state.decode(Want::Labels, Rect::whole(header.size), 1),
+                                 state.turned);
 }
 
 void Decoder::add_notices(std::vector<Notice>& notices) const {
   const ImageHeader& header = state_->frame.header;
-  if (header.bits <= 8) return;
+  notices.insert(notices.end(), state_->notices.begin(), state_->notices.end());
+  if (header.bits <= 8 || !header.picture || state_->kept_depth) return;
   notices.push_back({"depth", cat("a ", header.format, " with ", header.bits,
-                                  " bits a channel is decoded to 8 bits, which loses depth")});
+                                  " bits a channel is decoded to 8 bits, which loses depth; ",
+                                  "Loader(keep_depth=True) keeps it")});
 }
 
 }  // namespace safeio

@@ -22,6 +22,9 @@ class Decoder {
   explicit Decoder(const Limits& limits);
   ~Decoder();
 
+  /// Whether a cut-off JPEG or PNG gives the rows or scans that it has, and a notice.
+  void fill_truncated(bool fill);
+
   /// Reads the header of `file`, which must stay valid for `decode`. With `exif`, `size()` and
   /// `decode` speak of the upright image.
   const ImageHeader& open(Bytes file, bool exif);
@@ -34,14 +37,22 @@ class Decoder {
   [[nodiscard]] bool can_reduce() const;
 
   /// The pixels of `rect` as a full decode gives them, valid until the next call. With a
-  /// `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller.
+  /// `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller. An image
+  /// whose header has no `picture` is a skippable SchemaError.
   View decode(Rect rect, int channels, int reduction = 1, SeekSlot seek = {});
 
+  /// The stored values of `rect`, unscaled, in the header's `bands` and `dtype`: full brightness is
+  /// its `white`. For an 8-bit picture of 1, 3 or 4 bands this is `decode`. Valid until the next
+  /// call.
+  View decode_deep(Rect rect);
+
   /// All the numbers that a mask holds, upright: a palette's indexes and not its colours, as uint8
-  /// or uint16. An image with colours is a SchemaError. Valid until the next call.
+  /// (if the header's `dtype` is) or uint16. An image with colours is a SchemaError. Valid until
+  /// the next call.
   View decode_labels();
 
-  /// The warning to give about the open image, if any.
+  /// The warnings to give about the open image. Call it after decoding, which may find that the
+  /// file is cut short, and which decides whether depth is lost.
   void add_notices(std::vector<Notice>& notices) const;
 
  private:

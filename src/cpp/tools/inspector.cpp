@@ -23,7 +23,8 @@ void Inspector::add(int64_t position, Inspection& found) {
   const std::vector<Field>& fields = source_.fields();
   if (fields[0].encoded_image) {
     const ImageHeader header = decoder_.open(sample.values[0].bytes, false);
-    if (decode_) decoder_.decode(Rect::whole(header.size), header.channels);
+    if (decode_ && header.picture) decoder_.decode(Rect::whole(header.size), header.channels);
+    if (decode_ && !header.picture) decoder_.decode_deep(Rect::whole(header.size));
     decoder_.add_notices(sample.notices);
     found.headers.push_back(header);
   }

@@ -28,6 +28,26 @@ void require_room(std::string_view format, Size size, uint64_t bytes, uint64_t l
                          " pixels"));
 }
 
+void limit_samples(const ImageHeader& header, const Limits& limits) {
+  const uint64_t pixel_bytes = header.bands * header.dtype.size;
+  if (pixel_bytes <= 8 || header.size.area() / 8 <= limits.pixels / pixel_bytes) return;
+  throw_past_limit(
+      cat("the ", header.format, "'s header claims ", header.size.width, "x", header.size.height,
+          " pixels of ", with_commas(pixel_bytes), " bytes, where every 8 bytes count as a pixel"),
+      "pixels", limits.pixels);
+}
+
+void require_bytes(Bytes file, uint64_t count, std::string_view format) {
+  if (file.size() >= count) return;
+  throw decode_error(cat("the ", format, " ends after ", with_commas(file.size()), " of at least ",
+                         with_commas(count), " bytes"));
+}
+
+void Decoding::note_filled() const {
+  notices.push_back({"truncated", cat("a ", header.format, " is cut short, and what it lacks is ",
+                                      "filled in (truncated=\"fill\")")});
+}
+
 int exif_orientation(Bytes exif) {
   if (exif.size() > 6 && as_text(exif).starts_with("Exif")) exif = exif.subspan(6);
   if (exif.size() < 8 || exif[0] != exif[1] || (exif[0] != 'I' && exif[0] != 'M')) return 1;

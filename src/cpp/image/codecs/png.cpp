@@ -12,8 +12,9 @@ namespace {
 /// Owns libpng's state. libpng reports failure by longjmp, which lands in `decode`.
 class PngReader {
  public:
-  explicit PngReader(Bytes file)
+  PngReader(Bytes file, bool fill)
       : rest_(file),
+        fill_(fill),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, warn)),
         info_(png_ != nullptr ? png_create_info_struct(png_) : nullptr) {
     if (info_ != nullptr) return;
@@ -25,29 +26,35 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
 
   /// Nothing with a destructor may live in here.
-  bool decode(const View& out, bool labels) {
+  bool decode(const View& out, Want want) {
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
     png_set_read_fn(png_, this, read);
     png_set_user_limits(png_, out.width, out.height);
     // Text and colour profiles can be compressed bombs, and change no pixel.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
-    if (labels) {
+    if (want == Want::Picture) {
+      ask_for_colours(out.channels);
+    } else {
       png_set_packing(png_);
       png_set_swap(png_);
-    } else {
-      ask_for_colours(out.channels);
+      if (out.channels == 4) png_set_expand(png_);
     }
     const int passes = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     if (png_get_rowbytes(png_, info_) != out.row_bytes()) png_error(png_, "conflicting headers");
     for (int pass = 0; pass < passes; ++pass) {
-      for (int y = 0; y < out.height; ++y) png_read_row(png_, out.row(y), nullptr);
+      for (int y = 0; y < out.height; ++y) {
+        // In the second place, an early pass of an interlaced image also covers the later ones.
+        png_read_row(png_, fill_ ? nullptr : out.row(y), fill_ ? out.row(y) : nullptr);
+        has_rows_ = true;
+      }
     }
     return true;  // libpng checked the pixel data's last checksum along with the last row.
   }
 
   [[nodiscard]] std::string_view message() const { return message_.data(); }
+  [[nodiscard]] bool ended_among_rows() const { return ended_ && has_rows_; }
 
  private:
   void ask_for_colours(int channels) {
@@ -75,28 +82,26 @@ class PngReader {
   }
 
   static void read(png_structp png, png_bytep into, size_t count) {
-    Bytes& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
-    if (count > rest.size()) png_error(png, "it ends before its last row");
-    std::memcpy(into, rest.data(), count);
-    rest = rest.subspan(count);
+    PngReader& self = *static_cast<PngReader*>(png_get_io_ptr(png));
+    self.ended_ = count > self.rest_.size();
+    if (self.ended_) png_error(png, "it ends before its last row");
+    std::memcpy(into, self.rest_.data(), count);
+    self.rest_ = self.rest_.subspan(count);
+    // libpng reads ahead, and would drop the rows in a last piece that is not whole.
+    if (self.fill_ && self.rest_.size() < PNG_IDAT_READ_SIZE)
+      png_set_compression_buffer_size(png, 1);
   }
 
   Bytes rest_;
+  bool fill_, ended_ = false, has_rows_ = false;
   std::array<char, 200> message_{};
   png_structp png_;
   png_infop info_;
 };
 
-void decode(Bytes file, const View& out, bool labels) {
-  PngReader reader(file);
-  if (reader.decode(out, labels)) return;
-  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
-  throw decode_error(cat("the PNG is damaged: ", reader.message()));
-}
+bool recognises(std::string_view file) { return file.starts_with("\x89PNG"); }
 
-}  // namespace
-
-ImageHeader read_png_header(Bytes file, const Limits& limits) {
+ImageHeader read_header(Bytes file, const Limits& limits) {
   if (file.size() < 33) throw decode_error("the PNG ends inside its header");
   if (as_text(file.subspan(4, 4)) != "\r\n\x1A\n" || as_text(file.subspan(12, 4)) != "IHDR") {
     throw decode_error("the PNG's header is damaged (was it copied as text?)");
@@ -107,7 +112,6 @@ ImageHeader read_png_header(Bytes file, const Limits& limits) {
       .format = "PNG",
       .size = claimed_size("PNG", load_be32(&file[16]), load_be32(&file[20]), limits),
       .channels = (type & PNG_COLOR_MASK_ALPHA) != 0 ? 4 : (colour ? 3 : 1),
-      .bits = std::max<int>(file[24], 8),
       .indexed = type == PNG_COLOR_TYPE_PALETTE};
   const int samples = type == PNG_COLOR_TYPE_PALETTE ? 1 : (colour ? 3 : 1) + (type >> 2 & 1);
   require_room("PNG", header.size, file.size(),
@@ -120,11 +124,29 @@ ImageHeader read_png_header(Bytes file, const Limits& limits) {
     if (name == "tRNS" && colour) header.channels = 4;
     at += length + 12;
   }
-  return header;
+  header.bands = type == PNG_COLOR_TYPE_GRAY_ALPHA ? 2 : header.channels;
+  return header.with_bits(file[24]);
 }
 
-void decode_png(Bytes file, const View& out) { decode(file, out, false); }
+View decode(const Decoding& job) {
+  const View out =
+      job.want == Want::Picture
+          ? make_image(job.pixels, job.header.size, job.channels)
+          : make_image(job.pixels, job.header.size, job.want == Want::Labels ? 1 : job.header.bands,
+                       job.header.dtype);
+  if (job.fill) std::memset(out.data, 0, out.row_bytes() * out.height);
+  PngReader reader(job.file, job.fill);
+  if (reader.decode(out, job.want)) return out;
+  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
+  if (!job.fill || !reader.ended_among_rows()) {
+    throw decode_error(cat("the PNG is damaged: ", reader.message()));
+  }
+  job.note_filled();
+  return out;
+}
 
-void decode_png_labels(Bytes file, const View& out) { decode(file, out, true); }
+}  // namespace
+
+const Codec kPng{recognises, read_header, decode};
 
 }  // namespace safeio

@@ -1,208 +1,207 @@
-#include <libdeflate.h>
-#include <tiffio.h>
+// What a TIFF's samples mean. libtiff's RGBA interface gets tiles, planes and extra bands wrong in
+// many ways, so it serves only the colour spaces that need its arithmetic.
 
-#include <cstdarg>
-#include <cstdio>
-#include <memory>
-#include <new>
-
-#include "image/codecs/codec.h"
+#include "image/codecs/samples.h"
+#include "image/codecs/tiff_file.h"
 
 namespace safeio {
 namespace {
 
-/// How many bytes a stored one can stand for, or 0 if a blank image takes next to nothing.
-uint64_t best_ratio(uint16_t compression) {
-  switch (compression) {
-    case COMPRESSION_NONE:
-      return 1;
-    case COMPRESSION_PACKBITS:
-      return 64;
-    case COMPRESSION_LZW:
-      return 4096;
-    case COMPRESSION_DEFLATE:
-    case COMPRESSION_ADOBE_DEFLATE:
-      return kBestDeflateRatio;
-    default:
-      return 0;
+using namespace std::string_view_literals;
+
+enum class Model {
+  Bands,  ///< Grey, RGB, or values with no colour at all, which come as they are.
+  WhiteIsZero,
+  Palette,
+  Cmyk,
+  Converted
+};
+
+struct Meaning {
+  explicit Meaning(const TiffFile& tiff)
+      : samples(tiff.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)),
+        bits(tiff.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
+        photometric(tiff.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)),
+        dtype(sample_type(tiff.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT))),
+        picture(dtype == kUInt8 || dtype == kUInt16) {
+    const std::span<const uint16_t> extra = tiff.extra_samples();
+    const bool alpha = !extra.empty() && extra.back() != EXTRASAMPLE_UNSPECIFIED;
+    // Three bands that are not marked as colours are taken for RGB, as GDAL's are meant to be.
+    const bool grey_or_rgb = samples - (alpha ? 1 : 0) == 1 || samples - (alpha ? 1 : 0) == 3;
+    switch (photometric) {
+      case PHOTOMETRIC_MINISWHITE:
+        model = Model::WhiteIsZero;
+        [[fallthrough]];
+      case PHOTOMETRIC_MINISBLACK:
+      case PHOTOMETRIC_MASK:
+        picture = picture && grey_or_rgb;
+        break;
+      case PHOTOMETRIC_RGB:
+        picture = picture && (samples >= 3 || grey_or_rgb);
+        break;
+      case PHOTOMETRIC_PALETTE:
+        picture = picture && samples == (alpha ? 2 : 1);
+        if (picture) model = Model::Palette;
+        break;
+      case PHOTOMETRIC_SEPARATED:
+        picture = picture && samples >= 4 && samples - extra.size() <= 4 &&
+                  tiff.tag<uint16_t>(TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK;
+        if (picture) model = Model::Cmyk;
+        break;
+      case PHOTOMETRIC_YCBCR:
+        // libjpeg converts, and one sample is just the brightness.
+        if (samples == 1 ||
+            (samples == 3 && tiff.compression() == COMPRESSION_JPEG && !tiff.planar()))
+          break;
+        [[fallthrough]];
+      case PHOTOMETRIC_CIELAB:
+        if (!picture)
+          throw decode_error("the TIFF holds YCbCr or Lab colours that are not unsigned");
+        model = Model::Converted;
+        break;
+      case PHOTOMETRIC_LOGL:
+      case PHOTOMETRIC_LOGLUV:
+        throw Error(ErrorKind::Decode, "the TIFF holds LogLuv colours, which are not supported",
+                    "save it with float samples");
+      default:  // A camera's mosaic, say.
+        picture = false;
+    }
   }
+
+  [[nodiscard]] DType sample_type(int format) const {
+    const bool whole = bits == 8 || bits == 16 || bits == 32;
+    const size_t size = bits / 8;
+    if (format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID) {
+      if (bits >= 1 && bits <= 16) return bits <= 8 ? kUInt8 : kUInt16;
+      if (whole) return {'u', size};
+    }
+    if (format == SAMPLEFORMAT_INT && whole) return {'i', size};
+    if (format == SAMPLEFORMAT_IEEEFP && (bits == 16 || bits == 32 || bits == 64))
+      return {'f', size};
+    const char* kind = format == SAMPLEFORMAT_IEEEFP ? "floating-point"
+                       : format > SAMPLEFORMAT_VOID  ? "complex"
+                                                     : "integer";
+    throw Error(
+        ErrorKind::Decode,
+        cat("the TIFF holds ", kind, " samples of ", bits, " bits, which are not supported"),
+        "save it with integers of up to 32 bits, or floats of 16, 32 or 64");
+  }
+
+  [[nodiscard]] uint32_t white() const { return (1U << bits) - 1; }
+
+  int samples, bits, photometric;
+  DType dtype;
+  bool picture;
+  Model model = Model::Bands;
+};
+
+bool recognises(std::string_view file) {
+  return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+                             [&](std::string_view start) { return file.starts_with(start); });
 }
 
-/// A TIFF in memory, whose complaints are kept and not printed.
-class Tiff {
- public:
-  Tiff(Bytes file, const Limits& limits) : file_(file) {
-    const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
-        TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
-    if (!options) throw std::bad_alloc();
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), static_cast<tmsize_t>(limits.chunk_bytes));
-    tiff_.reset(TIFFClientOpenExt(
-        "image", "rm", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
-        [](thandle_t) { return 0; },
-        [](thandle_t self) -> toff_t { return static_cast<Tiff*>(self)->file_.size(); }, nullptr,
-        nullptr, options.get()));
-    if (!tiff_) throw failure();
-    complaint_[0] = '\0';  // Bad tags that libtiff got past change no pixel.
+ImageHeader read_header(Bytes file, const Limits& limits) {
+  const TiffFile tiff(file, limits);
+  const Meaning meaning(tiff);
+  const int orientation = tiff.tag<uint16_t>(TIFFTAG_ORIENTATION, 1);
+  ImageHeader header{.format = "TIFF",
+                     .size = claimed_size("TIFF", tiff.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
+                                          tiff.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0), limits),
+                     .orientation = orientation >= 1 && orientation <= 8 ? orientation : 1,
+                     .indexed = meaning.model == Model::Palette && meaning.samples == 1,
+                     .bands = meaning.samples,
+                     .picture = meaning.picture};
+  header.with_bits(meaning.bits).dtype = meaning.dtype;
+  limit_samples(header, limits);
+  tiff.check_strips(header.size, limits);
+  if (tiff.tag(TIFFTAG_IMAGEDEPTH, 1U) > 1 && tiff.planar() && meaning.samples > 1) {
+    throw decode_error("the TIFF holds a volume in several planes, which is not supported");
   }
+  if (meaning.model == Model::Palette) header.with_bits(8).bands = 2 + meaning.samples;
+  if (meaning.model == Model::Cmyk) header.bands = 3;
+  if (meaning.model == Model::Converted) header.with_bits(8).bands = 3;
+  header.channels = picture_channels(header.bands);
+  return header;
+}
 
-  template <class T>
-  [[nodiscard]] T tag(uint32_t name, T absent) const {
-    TIFFGetField(tiff_.get(), name, &absent);
-    return absent;
+template <class T>
+View look_up(const TiffFile& tiff, const Meaning& meaning, const View& in, const View& out) {
+  const auto palette = tiff.palette(meaning.bits);
+  // Against the standard, some palettes have values of 8 bits.
+  const auto deep = [](auto values) { return std::ranges::max(values) > 255; };
+  const int shift = std::ranges::any_of(palette, deep) ? 8 : 0;
+  const T* from = reinterpret_cast<const T*>(in.data);
+  uint8_t* to = out.data;
+  for (size_t i = 0; i < in.size().area(); ++i, from += in.channels) {
+    for (const auto& values : palette) *to++ = static_cast<uint8_t>(values[from[0]] >> shift);
+    if (in.channels == 2) *to++ = static_cast<uint8_t>(from[1] * 255 / meaning.white());
   }
+  return out;
+}
 
-  void decode(const View& rgba) {
-    // Otherwise libtiff would multiply the colours by alpha.
-    uint16_t extra_count = 0;
-    const uint16_t* extra = nullptr;
-    const uint16_t associated = EXTRASAMPLE_ASSOCALPHA;
-    if (TIFFGetField(tiff_.get(), TIFFTAG_EXTRASAMPLES, &extra_count, &extra) != 0 &&
-        extra_count == 1 && extra[0] == EXTRASAMPLE_UNASSALPHA) {
-      TIFFSetField(tiff_.get(), TIFFTAG_EXTRASAMPLES, 1, &associated);
-    }
-    decoding_ = true;
-    // Asking for the stored orientation keeps the rows as stored.
-    const int done = TIFFReadRGBAImageOriented(
-        tiff_.get(), rgba.width, rgba.height, reinterpret_cast<uint32_t*>(rgba.data),
-        tag<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT), 1);
-    if (done == 0 || complaint_[0] != '\0') throw failure();
+/// Turns stored numbers into brightnesses, in place.
+template <class T>
+View brighten(const Meaning& meaning, const View& image, Want want) {
+  T* values = reinterpret_cast<T*>(image.data);
+  const size_t area = image.size().area(), bands = image.channels;
+  uint32_t white = meaning.white();
+  if (white < 255) {
+    for (size_t i = 0; i < area * bands; ++i) values[i] = values[i] * 255 / white;
+    white = 255;
   }
-
-  /// Refuses strips past the limit, and strips with too few bytes for `size`.
-  void check_strips(Size size, const Limits& limits) const {
-    if (strip_bytes() > limits.chunk_bytes) {
-      throw_past_limit(cat("a TIFF strip has ", with_commas(strip_bytes()), " bytes"),
-                       "chunk_bytes", limits.chunk_bytes);
-    }
-    const uint64_t ratio = best_ratio(compression());
-    if (ratio == 0) return;
-    uint64_t stored = 0;
-    for (uint32_t strip = 0; strip < strip_count(); ++strip) {
-      stored += std::min<uint64_t>(TIFFGetStrileByteCount(tiff_.get(), strip), from(strip).size());
-    }
-    const auto at_least = [&](int side, uint32_t name) {
-      return std::max(side, static_cast<int>(std::min<uint32_t>(tag(name, 0U), INT32_MAX)));
-    };
-    size = {at_least(size.width, TIFFTAG_TILEWIDTH), at_least(size.height, TIFFTAG_TILELENGTH)};
-    // The last strip may be short, but not by more than half of all.
-    require_room("TIFF", size, stored, strip_bytes() * strip_count() / 2 / ratio);
-  }
-
-  /// libtiff stops inflating when a strip is full, and so never sees that its checksum is wrong.
-  void verify_checksums(Scratch& scratch) const {
-    if (compression() != COMPRESSION_ADOBE_DEFLATE && compression() != COMPRESSION_DEFLATE) return;
-    const uint64_t room = strip_bytes();
-    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
-        inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-    if (!inflater) throw std::bad_alloc();
-    if (tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB) return;
-    for (uint32_t strip = 0; strip < strip_count(); ++strip) {
-      const Bytes rest = from(strip);
-      size_t size = 0;
-      if (libdeflate_zlib_decompress(inflater.get(), rest.data(), rest.size(),
-                                     scratch.reserve(room), room, &size) != LIBDEFLATE_SUCCESS) {
-        throw decode_error(cat("the TIFF is damaged: strip ", strip, " fails its checksum"));
-      }
+  if (meaning.model == Model::WhiteIsZero && want == Want::Picture) {
+    for (size_t i = 0; i < area; ++i) {
+      for (size_t c = 0; c < (bands < 3 ? 1 : 3); ++c) values[i * bands + c] ^= white;
     }
   }
-
- private:
-  [[nodiscard]] uint16_t compression() const {
-    return tag<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+  if (meaning.model != Model::Cmyk) return image;
+  for (size_t i = 0; i < area; ++i) {
+    const uint32_t light = white - values[i * bands + 3];
+    for (size_t c = 0; c < 3; ++c)
+      values[3 * i + c] = light * (white - values[i * bands + c]) / white;
   }
+  return dense_view(image.data, image.size(), 3, image.dtype);
+}
 
-  // Tiles count as strips.
-  [[nodiscard]] bool tiled() const { return TIFFIsTiled(tiff_.get()) != 0; }
-  [[nodiscard]] uint32_t strip_count() const {
-    return tiled() ? TIFFNumberOfTiles(tiff_.get()) : TIFFNumberOfStrips(tiff_.get());
+View decode_page(TiffFile& tiff, const Decoding& job) {
+  const Meaning meaning(tiff);
+  const Size size = job.header.size;
+  if (meaning.model == Model::Converted) {
+    const View rgba = make_image(job.pixels, size, 4);
+    tiff.read_rgba(rgba, job.spare);
+    return rgba;
   }
-  [[nodiscard]] uint64_t strip_bytes() const {
-    return tiled() ? TIFFTileSize64(tiff_.get()) : TIFFStripSize64(tiff_.get());
+  const bool looks_up = meaning.model == Model::Palette && job.want != Want::Labels;
+  const View stored =
+      make_image(looks_up ? job.spare : job.pixels, size, meaning.samples, meaning.dtype);
+  tiff.read_samples(stored, looks_up ? job.pixels : job.spare);
+  if (meaning.model == Model::WhiteIsZero && job.want == Want::Samples) {
+    job.notices.push_back(
+        {"inverted", "a TIFF shows 0 as white, and its values come as they are stored"});
   }
+  if (job.want == Want::Labels || !meaning.picture) return stored;
+  const bool narrow = meaning.dtype == kUInt8;
+  if (looks_up)
+    return (narrow ? look_up<uint8_t> : look_up<uint16_t>)(tiff, meaning, stored, job.samples());
+  const View bright = (narrow ? brighten<uint8_t> : brighten<uint16_t>)(meaning, stored, job.want);
+  // As libtiff does, and so OpenCV: it rounds these, and cuts the others.
+  const bool rounds =
+      meaning.photometric == PHOTOMETRIC_RGB || (tiff.planar() && meaning.samples > 1);
+  return job.want == Want::Picture && meaning.bits == 16 && rounds ? round_to_8_bits(bright, 65535)
+                                                                   : bright;
+}
 
-  /// The file from the start of a strip on.
-  [[nodiscard]] Bytes from(uint32_t strip) const {
-    return file_.subspan(std::min<uint64_t>(TIFFGetStrileOffset(tiff_.get(), strip), file_.size()));
+View decode(const Decoding& job) {
+  TiffFile tiff(job.file, job.limits);
+  const View image = decode_page(tiff, job);
+  if (tiff.has_more_pages()) {
+    job.notices.push_back({"pages", "a TIFF has several pages, and only the first is decoded"});
   }
-
-  [[nodiscard]] Error failure() const {
-    return decode_error(cat("the TIFF is damaged or unsupported: ", complaint_.data()));
-  }
-
-  static int on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
-                      va_list arguments) {
-    auto& text = static_cast<Tiff*>(self)->complaint_;
-    if (text[0] == '\0') std::vsnprintf(text.data(), text.size(), format, arguments);
-    return 1;
-  }
-
-  /// The JPEG, PackBits and fax decoders only warn of data that is missing or left over.
-  static int on_warning(TIFF* tiff, void* self, const char* module, const char* format,
-                        va_list arguments) {
-    const std::string_view codec = module != nullptr ? module : "";
-    const bool damage = codec == "JPEGLib" || codec == "PackBitsDecode" || codec.starts_with("Fax");
-    if (damage && static_cast<Tiff*>(self)->decoding_)
-      on_error(tiff, self, module, format, arguments);
-    return 1;
-  }
-
-  static tmsize_t read(thandle_t handle, void* into, tmsize_t count) {
-    Tiff& self = *static_cast<Tiff*>(handle);
-    const Bytes rest = self.file_.subspan(std::min<uint64_t>(self.at_, self.file_.size()));
-    const size_t given = std::min(rest.size(), static_cast<size_t>(count));
-    std::copy_n(rest.data(), given, static_cast<uint8_t*>(into));
-    self.at_ += given;
-    return static_cast<tmsize_t>(given);
-  }
-
-  static toff_t seek(thandle_t handle, toff_t offset, int whence) {
-    Tiff& self = *static_cast<Tiff*>(handle);
-    if (whence == SEEK_CUR) offset += self.at_;
-    if (whence == SEEK_END) offset += self.file_.size();
-    return self.at_ = offset;
-  }
-
-  Bytes file_;
-  uint64_t at_ = 0;
-  bool decoding_ = false;
-  std::array<char, 200> complaint_{};
-  std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
-};
+  return image;
+}
 
 }  // namespace
 
-ImageHeader read_tiff_header(Bytes file, const Limits& limits) {
-  const Tiff tiff(file, limits);
-  const int samples = tiff.tag<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
-  const int photometric = tiff.tag<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  const int orientation = tiff.tag<uint16_t>(TIFFTAG_ORIENTATION, 1);
-  const int bits = tiff.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
-  const int sample_format = tiff.tag<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-  if (sample_format != SAMPLEFORMAT_UINT && sample_format != SAMPLEFORMAT_VOID) {
-    throw Error(ErrorKind::Decode,
-                cat("the TIFF holds signed or floating-point samples of ", bits, " bits"),
-                "convert it to 8 bits, or store such data in HDF5");
-  }
-  const bool grey = photometric <= PHOTOMETRIC_MINISBLACK;
-  const bool alpha = samples > (grey ? 1 : 3) && photometric != PHOTOMETRIC_SEPARATED;
-  const Size size = claimed_size("TIFF", tiff.tag<uint32_t>(TIFFTAG_IMAGEWIDTH, 0),
-                                 tiff.tag<uint32_t>(TIFFTAG_IMAGELENGTH, 0), limits);
-  tiff.check_strips(size, limits);
-  return {.format = "TIFF",
-          .size = size,
-          .channels = alpha ? 4 : (grey ? 1 : 3),
-          .bits = std::max(bits, 8),
-          .orientation = orientation >= 1 && orientation <= 8 ? orientation : 1};
-}
-
-void decode_tiff(Bytes file, const Limits& limits, const View& out, Scratch& scratch) {
-  Tiff tiff(file, limits);
-  tiff.verify_checksums(scratch);
-  const View rgba = make_image(scratch, out.size(), 4);
-  tiff.decode(rgba);
-  convert_channels(rgba, out);
-}
+const Codec kTiff{recognises, read_header, decode};
 
 }  // namespace safeio

@@ -30,7 +30,7 @@ void convert_cmyk(uint8_t* row, int width, int channels) {
 /// Owns libjpeg's state. libjpeg reports failure by longjmp, which lands in `decode`.
 class Decompressor {
  public:
-  explicit Decompressor(uint64_t most_scans) : most_scans_(most_scans) {
+  Decompressor(uint64_t most_scans, bool fill) : most_scans_(most_scans), fill_(fill) {
     info_.err = jpeg_std_error(&errors_);
     errors_.error_exit = fail;
     errors_.emit_message = warn;
@@ -52,7 +52,7 @@ class Decompressor {
     if (info_.num_components == 4) info_.out_color_space = JCS_CMYK;
     info_.scale_denom = reduction;
     jpeg_start_decompress(&info_);
-    if (has_unscanned_data()) {
+    if (!fill_ && has_unscanned_data()) {
       ran_out_ = incomplete_ = true;
       return false;
     }
@@ -62,23 +62,23 @@ class Decompressor {
 
   [[nodiscard]] View result() const { return result_; }
 
-  [[noreturn]] void throw_failure(const Frame& frame) const {
+  [[nodiscard]] Error failure(int height) const {
     if (code_ == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     if (static_cast<uint64_t>(info_.input_scan_number) > most_scans_) {
       throw_past_limit(cat("the JPEG has ", info_.input_scan_number, " scans or more"), "scans",
                        most_scans_);
     }
-    const int height = frame.header.size.height;
     const auto rows =
         std::min<int64_t>(int64_t{8} * info_.input_iMCU_row * info_.max_v_samp_factor, height);
     const bool lacking = incomplete_ || code_ == JWRN_HIT_MARKER || ran_out_;
-    if (!lacking) throw decode_error(cat("the JPEG is damaged or unsupported: ", message_.data()));
+    if (!lacking) return decode_error(cat("the JPEG is damaged or unsupported: ", message_.data()));
     const char* verb = ran_out_ ? "the JPEG ends" : "the JPEG has bytes missing: its data ends";
-    if (info_.progressive_mode != 0 || incomplete_) {
-      throw decode_error(
-          cat(verb, " in scan ", info_.input_scan_number, ", before the image is whole"));
-    }
-    throw decode_error(cat(verb, " after ", rows, " of ", height, " rows"));
+    Error error = decode_error(
+        info_.progressive_mode != 0 || incomplete_
+            ? cat(verb, " in scan ", info_.input_scan_number, ", before the image is whole")
+            : cat(verb, " after ", rows, " of ", height, " rows"));
+    if (ran_out_) error.fault = Fault::CutShort;
+    return error;
   }
 
  private:
@@ -105,7 +105,7 @@ class Decompressor {
         if (bits_missing != 0) return false;
       }
     }
-    return reduction == 1 && info_.max_h_samp_factor <= 2 &&
+    return !fill_ && reduction == 1 && info_.max_h_samp_factor <= 2 &&
            info_.max_v_samp_factor <= info_.max_h_samp_factor;
   }
 
@@ -163,6 +163,7 @@ class Decompressor {
     if (code == JWRN_JPEG_EOF) owner(info).ran_out_ = true;
     // An arithmetic decoder makes up zeros without a word when its data ends.
     const bool unsure = code == JWRN_JPEG_EOF && owner(info).info_.arith_code != 0;
+    if (owner(info).fill_ && owner(info).ran_out_ && !unsure) return;
     if (unsure || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
         code == JWRN_MUST_RESYNC || code == JWRN_BOGUS_PROGRESSION || code == JWRN_ARITH_BAD_CODE) {
       fail(info);
@@ -182,19 +183,28 @@ class Decompressor {
   std::jmp_buf landing_{};
   std::array<char, JMSG_LENGTH_MAX> message_{};
   uint64_t most_scans_;
+  bool fill_;
   int code_ = 0;
   bool ran_out_ = false, incomplete_ = false;
   View result_;
 };
 
+View decode(const Decoding& job, Bytes file, Rect rect, int reduction, bool fill) {
+  Decompressor decompressor(job.limits.scans, fill);
+  if (!decompressor.decode(file, rect, job.channels, reduction, job.pixels)) {
+    throw decompressor.failure(job.header.size.height);
+  }
+  return decompressor.result();
+}
+
 }  // namespace
 
-View decode_with_library(Bytes file, const Frame& frame, Rect rect, int channels, int reduction,
-                         const Limits& limits, Scratch& scratch) {
-  Decompressor decompressor(limits.scans);
-  if (!decompressor.decode(file, rect, channels, reduction, scratch))
-    decompressor.throw_failure(frame);
-  return decompressor.result();
+View decode_with_library(const Decoding& job, Rect rect, int reduction) {
+  return decode(job, job.file, rect, reduction, false);
+}
+
+View decode_cut_off(const Decoding& job, Rect rect, int reduction) {
+  return decode(job, without_cut_segment(job.file), rect, reduction, true);
 }
 
 }  // namespace safeio::jpeg

@@ -29,10 +29,10 @@ void read_size(Bytes body, const Limits& limits, Frame& frame) {
       body.size() != 6 + size_t{3} * body[5]) {
     throw decode_error("the JPEG's frame header is damaged");
   }
-  frame.header.bits = body[0];
+  frame.header.with_bits(body[0]).bits = body[0];
   frame.header.size = claimed_size("JPEG", load_be16(&body[3]), load_be16(&body[1]), limits);
   frame.component_count = body[5];
-  frame.header.channels = frame.component_count == 1 ? 1 : 3;
+  frame.header.bands = frame.header.channels = frame.component_count == 1 ? 1 : 3;
   for (int i = 0; i < frame.component_count; ++i) {
     const uint8_t* entry = &body[6 + 3 * i];
     frame.components[i] = {entry[0], entry[1] >> 4, entry[1] & 15, entry[2]};
@@ -75,23 +75,39 @@ bool read_scan(Bytes body, Frame& frame) {
   return true;
 }
 
-/// Refuses a file with too many scans before any is decoded. `rest` follows the first one's header.
-void limit_scans(Bytes rest, const Limits& limits) {
-  uint64_t scans = 1;
+struct Outline {
+  uint64_t scans = 0;
+  size_t whole_bytes = 0;  ///< All but a last segment that is cut short.
+};
+
+/// Goes through the markers in `rest`, which does not start inside a segment.
+Outline outline(Bytes rest) {
+  uint64_t scans = 0;
   for (size_t at = 0;
-       (at = as_text(rest).find('\xFF', at)) < rest.size() && at + 4 <= rest.size();) {
+       (at = as_text(rest).find('\xFF', at)) < rest.size() && at + 2 <= rest.size();) {
     const int marker = rest[at + 1];
     if (marker == kEndOfImage) break;
     const bool has_body =
         marker >= kBaseline && marker != 0xFF && (marker < kFirstRestart || marker > kEndOfImage);
+    if (has_body && (at + 4 > rest.size() || at + 2 + load_be16(&rest[at + 2]) > rest.size())) {
+      return {scans, at};
+    }
     if (marker == kStartOfScan) ++scans;
     at += has_body ? 2 + load_be16(&rest[at + 2]) : 1;
   }
+  return {scans, rest.size()};
+}
+
+/// Refuses a file with too many scans before any is decoded. `rest` follows the first one's header.
+void limit_scans(Bytes rest, const Limits& limits) {
+  const uint64_t scans = 1 + outline(rest).scans;
   if (scans > limits.scans)
     throw_past_limit(cat("the JPEG has ", with_commas(scans), " scans"), "scans", limits.scans);
 }
 
 }  // namespace
+
+Bytes without_cut_segment(Bytes file) { return file.first(outline(file).whole_bytes); }
 
 Frame read_frame(Bytes file, const Limits& limits) {
   Frame frame{.header = {.format = "JPEG"}};

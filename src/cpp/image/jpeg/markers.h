@@ -25,6 +25,9 @@ struct Frame {
   bool plain = true;
 };
 
+/// The file up to a segment in the middle of which it ends, if there is one.
+Bytes without_cut_segment(Bytes file);
+
 /// Reads the markers, or throws a DecodeError or LimitError.
 Frame read_frame(Bytes file, const Limits& limits);
 

@@ -136,7 +136,9 @@ void SeekingDecoder::check(ScanStatus status, const Cursor& cursor) const {
   const char* what = status == ScanStatus::Corrupt ? "the JPEG is damaged: its data makes no sense"
                      : data_.terminated()          ? "the JPEG has bytes missing: its data ends"
                                                    : "the JPEG ends";
-  throw decode_error(cat(what, " after ", rows, " of ", height_, " rows"));
+  Error error = decode_error(cat(what, " after ", rows, " of ", height_, " rows"));
+  if (status == ScanStatus::RanOut && !data_.terminated()) error.fault = Fault::CutShort;
+  throw Error(error);
 }
 
 }  // namespace safeio::jpeg

@@ -1,0 +1,48 @@
+#include "image/codecs/codec.h"
+
+namespace safeio {
+namespace {
+
+bool recognises(std::string_view file) {
+  return file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WEBP";
+}
+
+ImageHeader read_header(Bytes file, const Limits& limits) {
+  require_bytes(file, std::max<uint64_t>(30, uint64_t{load<uint32_t>(&file[4])} + 7), "WebP");
+  const std::string_view kind = as_text(file.subspan(12, 4));
+  int64_t width = load<uint16_t>(&file[26]) & 0x3FFF, height = load<uint16_t>(&file[28]) & 0x3FFF;
+  bool alpha = false;
+  if (kind == "VP8L") {
+    const auto bits = load<uint32_t>(&file[21]);
+    width = (bits & 0x3FFF) + 1;
+    height = (bits >> 14 & 0x3FFF) + 1;
+    alpha = (bits >> 28 & 1) != 0;
+  } else if (kind == "VP8X") {
+    if ((file[20] & 0x02) != 0) throw decode_error("the WebP is an animation, not an image");
+    width = (load<uint32_t>(&file[23]) >> 8) + 1;
+    height = (load<uint32_t>(&file[26]) >> 8) + 1;
+    alpha = (file[20] & 0x10) != 0;
+  } else if (kind != "VP8 ") {
+    throw decode_error("the WebP's header is damaged");
+  }
+  ImageHeader header{.format = "WebP",
+                     .size = claimed_size("WebP", width, height, limits),
+                     .channels = alpha ? 4 : 3};
+  // A lossy block of 16 by 16 takes more than a bit.
+  if (kind == "VP8 ") require_room("WebP", header.size, file.size(), header.size.area() / 256 / 8);
+  for (size_t at = 12; at + 8 <= file.size();) {
+    const size_t length = load<uint32_t>(&file[at + 4]);
+    if (length > file.size() - at - 8) break;
+    if (as_text(file.subspan(at, 4)) == "EXIF") {
+      header.orientation = exif_orientation(file.subspan(at + 8, length));
+    }
+    at += 8 + length + length % 2;
+  }
+  return header;
+}
+
+}  // namespace
+
+const Codec kWebp{recognises, read_header, decode_with_opencv};
+
+}  // namespace safeio
