@@ -134,6 +134,7 @@ from_upstream() {
 from_conda() {
   local package=$1 folder
   shift
+  rm -rf "$deps/src/$package"
   micromamba create -y -p "$deps/src/$package" -c conda-forge --no-deps "$package"
   cd "$deps/src/$package"
   cp --recursive --dereference --parents "$@" "$prefix"
@@ -206,11 +207,11 @@ step lerc from_upstream lerc LICENSE cmake_install .
 step libtiff from_debian tiff LICENSE.md cmake_install . \
   -Dtiff-{tools,tests,contrib,docs}=OFF -D{cxx,jbig}=OFF -D{lerc,lzma}=ON
 
-step openjpeg from_debian openjpeg2 LICENSE cmake_install . -DBUILD_CODEC=OFF -DOPJ_USE_THREAD=OFF
-# conda-forge has these two only as shared libraries, which auditwheel copies and renames.
+step openjpeg from_conda openjpeg lib/libopenjp2.a include/openjpeg-2.5
+# conda-forge has these only as shared libraries, which auditwheel copies and renames.
 step giflib from_conda giflib lib/libgif.so{,.7} include/gif_lib.h
 step dav1d from_conda dav1d lib/libdav1d.so{,.7} include/dav1d
-step libavif from_debian libavif LICENSE cmake_install . -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
+step libavif from_upstream libavif LICENSE cmake_install . -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
 
 step opencv from_opencv_sdist "$OPENCV_SDIST" -DBUILD_LIST=core,imgproc,imgcodecs \
   -DBUILD_{ZLIB,JPEG,PNG,TIFF,WEBP,TESTS,PERF_TESTS,EXAMPLES,JAVA,opencv_apps}=OFF \
