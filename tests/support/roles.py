@@ -8,7 +8,8 @@ import numpy as np
 
 import safeio
 
-ROLES = {"image": "image", "mask": "mask", "boxes": "boxes", "keypoints": "keypoints"}
+ROLES = {name: name for name in ("image", "mask", "boxes", "keypoints", "volume", "volume_mask")}
+ROLES["labels"] = "per_box"
 
 
 def write_fields(path, **fields):

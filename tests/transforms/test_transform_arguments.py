@@ -10,6 +10,8 @@ from safeio import transforms as T
 from support.data import picture
 from support.transforms import ours, v2
 
+OUR_OWN = {"InterpolationMode", "Lambda", "PadTo", "RandomTranspose", "Views"}
+OUR_OWN |= {"RandomFlip", "RandomForegroundCrop", "RandomGain", "RandomNoise"}
 IMAGE = picture(40, 30)
 NORMALIZE = T.Normalize([0.5] * 3, [0.2] * 3)
 EVERYTHING = T.Compose(
@@ -35,7 +37,7 @@ EVERYTHING = T.Compose(
 )
 
 
-@pytest.mark.parametrize("name", sorted(set(T.__all__) - {"InterpolationMode", "Lambda", "Views"}))
+@pytest.mark.parametrize("name", sorted(set(T.__all__) - OUR_OWN))
 def test_arguments_and_defaults_are_torchvisions(name):
     def plain(default):
         if isinstance(default, enum.Enum):

@@ -108,7 +108,10 @@ void bind_image(py::module_& module) {
       .value("IMAGE", Role::Image)
       .value("MASK", Role::Mask)
       .value("BOXES", Role::Boxes)
-      .value("KEYPOINTS", Role::Keypoints);
+      .value("KEYPOINTS", Role::Keypoints)
+      .value("PER_BOX", Role::PerBox)
+      .value("VOLUME", Role::Volume)
+      .value("VOLUME_MASK", Role::VolumeMask);
   py::class_<Fill>(module, "Fill")
       .def(py::init<std::array<double, 4>, double>(), "image"_a, "mask"_a);
   py::class_<Padding>(module, "Padding")

@@ -2,7 +2,10 @@
 
 #include "bindings/python_calls.h"
 #include "engine/input.h"
+#include "image/steps/boxes.h"
+#include "image/steps/scaling.h"
 #include "image/steps/structure.h"
+#include "image/steps/volumes.h"
 #include "storage/crew.h"
 
 namespace safeio::bindings {
@@ -54,9 +57,44 @@ std::shared_ptr<Step> python_step(py::object function, std::string name) {
   });
 }
 
+void bind_targets(py::module_& module) {
+  using namespace steps;
+  py::class_<IoUCrop>(module, "IoUCrop")
+      .def(py::init<Interval, Interval, std::vector<double>, int>(), "scale"_a, "aspect"_a,
+           "overlaps"_a, "trials"_a);
+  py::enum_<BoxFormat>(module, "BoxFormat")
+      .value("XYXY", BoxFormat::Corners)
+      .value("XYWH", BoxFormat::CornerAndSize)
+      .value("CXCYWH", BoxFormat::CentreAndSize);
+  module.def("random_iou_crop", random_iou_crop, "settings"_a);
+  module.def("sanitize_boxes", sanitize_boxes, "least_side"_a, "least_area"_a);
+  module.def("clamp_boxes", clamp_boxes);
+  module.def("deliver_boxes_as", deliver_boxes_as, "format"_a);
+  module.def("scale_jitter", scale_jitter, "target"_a, "scale"_a, "how"_a);
+  module.def("random_shortest_size", random_shortest_size, "shorter"_a, "longest"_a, "how"_a);
+  module.def("random_resize", random_resize, "least"_a, "end"_a, "how"_a);
+  module.def("random_zoom_out", random_zoom_out, "probability"_a, "sides"_a, "fill"_a);
+  module.def("pad_up_to", pad_up_to, "size"_a, "fill"_a);
+  module.def("random_transpose", random_transpose, "probability"_a);
+  module.def("shuffle_channels", shuffle_channels);
+  module.def("center_crop_volume", center_crop_volume, "size"_a);
+  module.def("random_crop_volume", random_crop_volume, "size"_a, "foreground"_a);
+  module.def("random_flip_volume", random_flip_volume, "axis"_a, "probability"_a);
+  module.def("change_volume", change_volume, "probability"_a, "factor"_a, "deviation"_a, "units"_a);
+  module.def(
+      "stored_voxel_type",
+      [](const Source& source, size_t field) {
+        const PixelType type = stored_voxel_type(source, field);
+        return std::pair(name_of(type.dtype), type.channels);
+      },
+      "source"_a, "field"_a);
+}
+
 }  // namespace
 
 void bind_recipe(py::module_& module) {
+  py::module_ targets = module.def_submodule("targets");
+  bind_targets(targets);
   module.def("one_of_lists", steps::one_of_lists, "lists"_a, "weights"_a);
   module.def("shuffled_lists", steps::shuffled_lists, "lists"_a);
   module.def("corner_crop", steps::corner_crop, "size"_a, "right"_a, "bottom"_a);
@@ -86,10 +124,10 @@ void bind_recipe(py::module_& module) {
            py::kw_only(), "kinds"_a, "alphas"_a, "weights"_a, "label_field"_a, "classes"_a);
   py::class_<Recipe>(module, "Recipe")
       .def(py::init<std::vector<Branch>, std::vector<Output>, int, bool, bool, uint64_t, uint64_t,
-                    bool, bool, bool, std::optional<Mixing>>(),
+                    bool, bool, bool, std::optional<Mixing>, int>(),
            py::kw_only(), "branches"_a, "outputs"_a, "channels"_a, "exif"_a, "reduced_decode"_a,
            "seek_bytes"_a, "cache_bytes"_a, "keep_depth"_a, "keep_channels"_a, "fill_truncated"_a,
-           "mixing"_a);
+           "mixing"_a, "pad_to"_a);
 }
 
 }  // namespace safeio::bindings

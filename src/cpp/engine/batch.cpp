@@ -41,8 +41,44 @@ void BatchDraft::close(size_t rows, Batch& batch) {
   }
 }
 
+Column BatchDraft::pad_images(size_t number, size_t rows) const {
+  const ColumnSpec& spec = pipeline_.columns()[number];
+  const Recipe& recipe = *pipeline_.recipe();
+  const Output& output = recipe.outputs[*spec.output];
+  const int scale = pipeline_.input_of(output).scale, multiple = std::max(recipe.pad_to, 1);
+  const auto size_of = [&](size_t row, int step) {
+    const auto up = [=](int side) { return (side + step - 1) / step * step * scale; };
+    return Size{up(rows_[row].sizes[output.branch].width),
+                up(rows_[row].sizes[output.branch].height)};
+  };
+  Size canvas;
+  for (size_t i = 0; i < rows; ++i) {
+    const Size size = size_of(i, multiple);
+    canvas = {std::max(canvas.width, size.width), std::max(canvas.height, size.height)};
+  }
+  const Field form{.dtype = spec.form.dtype, .shape = pipeline_.shape_of(output, canvas)};
+  const size_t bytes = form.unit_bytes();
+  const bool planar = output.role == Role::Image && !output.format.channels_last;
+  const size_t planes = planar ? form.shape[0] : 1, pixel = bytes / canvas.area() / planes;
+  Column column{spec.ragged_pool->acquire(rows * bytes), form.dtype, form.shape};
+  uint8_t* to = column.buffer.get();
+  for (size_t i = 0; i < rows; ++i) {
+    const Size size = size_of(i, 1);
+    const uint8_t* from = rows_[i].ragged[number].data();
+    for (size_t line = 0; line < planes * canvas.height; ++line, to += canvas.width * pixel) {
+      const size_t own = line % canvas.height < size_t(size.height) ? size.width * pixel : 0;
+      std::fill(std::copy_n(from, own, to), to + canvas.width * pixel, 0);
+      from += own;
+    }
+    if (recipe.pad_to > 0) column.lengths.insert(column.lengths.end(), {size.height, size.width});
+  }
+  return column;
+}
+
 Column BatchDraft::pad_ragged(size_t number, size_t rows) const {
   const ColumnSpec& spec = pipeline_.columns()[number];
+  if (spec.output && has_pixels(pipeline_.recipe()->outputs[*spec.output].role))
+    return pad_images(number, rows);
   size_t longest = 0;
   const auto size = [&](size_t i) {
     return rows_[i].ragged[number].size() + rows_[i].deferred[number].size;
@@ -54,11 +90,6 @@ Column BatchDraft::pad_ragged(size_t number, size_t rows) const {
     std::ranges::copy(rows_[i].ragged[number], to);
     if (const Deferred& deferred = rows_[i].deferred[number]; deferred.fetch) deferred.fetch(to);
     std::fill(to + size(i), to + longest, 0);
-  }
-  const Output* output = spec.output ? &pipeline_.recipe()->outputs[*spec.output] : nullptr;
-  if (output != nullptr && has_pixels(output->role)) {
-    column.shape = pipeline_.shape_of(*output, rows_[0].sizes[output->branch]);
-    return column;
   }
   const size_t unit = std::max<size_t>(row_bytes_[number], 1);
   column.shape[0] = static_cast<int64_t>(longest / unit);

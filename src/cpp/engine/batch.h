@@ -13,6 +13,7 @@ struct Column {
   DType dtype;
   std::vector<int64_t> shape;
   std::vector<int64_t> lengths;  ///< For a field that varies, whose rows are padded with zeros.
+                                 ///< With `pad_to`, an image has two: its height and width.
 };
 
 struct Batch {
@@ -57,6 +58,7 @@ class BatchDraft {
 
  private:
   [[nodiscard]] Column pad_ragged(size_t number, size_t rows) const;
+  [[nodiscard]] Column pad_images(size_t number, size_t rows) const;
 
   const Pipeline& pipeline_;
   std::vector<Row> rows_;

@@ -56,7 +56,8 @@ ArrayForm image_form(const Field& field, const Limits& limits, bool keep_depth) 
 void describe_mask(const Field& field, const Limits& limits, Input& input) {
   std::vector<int64_t> shape = field.shape;
   if (shape.size() == 3 && shape[2] == 1) shape.pop_back();
-  if (shape.size() == 3 && shape[0] == 1) shape.erase(shape.begin());
+  input.first_axis = shape.size() == 3 && shape[0] == 1 ? 1 : 0;
+  if (input.first_axis == 1) shape.erase(shape.begin());
   if (shape.size() != 2 || field.varies() || field.dtype.kind == 'c' || field.dtype.size > 8) {
     refuse(field,
            cat(quote(field.name), " holds no masks: that takes encoded images, or real numbers of ",
@@ -64,6 +65,31 @@ void describe_mask(const Field& field, const Limits& limits, Input& input) {
            "store one label a pixel, or leave the field out of roles");
   }
   input.size = claimed_size("array", shape[1], shape[0], limits);
+}
+
+void describe_volume(const Field& field, Input& input) {
+  const std::vector<int64_t>& shape = field.shape;
+  const bool numbers =
+      is_real(field.dtype) || (field.dtype.kind == 'b' && input.role != Role::Volume);
+  if (shape.size() < 3 || shape.size() > 4 || !numbers || field.dtype.size > 8 ||
+      field.unit_bytes() == 0 || std::ranges::max(shape) > 1 << 28) {
+    refuse(field,
+           cat(quote(field.name), " holds no volumes: that takes real numbers of the shape ",
+               "(D, H, W), (C, D, H, W) or (D, H, W, C)"),
+           "store them so, or leave the field out of roles");
+  }
+  input.planar = shape.size() == 4 && !field.varies() && (shape[0] <= 4 || shape[3] > 4);
+  input.first_axis = input.planar ? 1 : 0;
+  input.channels = shape.size() == 3 ? 1 : static_cast<int>(shape[input.planar ? 0 : 3]);
+  if (input.type.dtype.kind == 'b') input.type.dtype = kUInt8;
+}
+
+void describe_per_box(const Field& field, Input& input) {
+  if (field.shape.empty() || field.unit_bytes() == 0) {
+    refuse(field, cat(quote(field.name), " has no row for each box: that takes the shape (N, ...)"),
+           "leave the field out of roles");
+  }
+  input.point_shape.assign(field.shape.begin() + 1, field.shape.end());
 }
 
 void describe_points(const Field& field, Input& input) {
@@ -86,6 +112,11 @@ void describe_points(const Field& field, Input& input) {
 
 }  // namespace
 
+PixelType stored_voxel_type(const Source& source, size_t field) {
+  const Input input(source, {field, Role::Volume}, {});
+  return {input.type.dtype, input.channels};
+}
+
 PixelType stored_pixel_type(const Source& source, size_t field, bool keep_depth) {
   const Field& stored = source.fields()[field];
   if (!holds_files(source, field))
@@ -98,15 +129,14 @@ PixelType stored_pixel_type(const Source& source, size_t field, bool keep_depth)
   for (int64_t i = 0; i < std::min(source.size(), kMostTried) && seen.size() < kEnough; ++i) {
     try {
       const ImageHeader& header = decoder.open(reader.read(i).values[field].bytes, false);
-      seen.push_back(keep_depth ? PixelType{kUInt8, header.channels}
+      seen.push_back(keep_depth ? PixelType{header.dtype, header.bands}
                                 : PixelType{kUInt8, header.channels});
     } catch (const Error& error) {
       if (!error.skippable()) throw;
     }
   }
   if (seen.empty()) return {kUInt8, 3};
-  PixelType usual = *std::ranges::max_element(
-      seen, {}, [&](const PixelType& type) { return std::ranges::count(seen, type); });
+  PixelType usual = commonest(seen);
   // Grey can be made RGB without loss.
   if (usual.channels == 1 && std::ranges::count(seen, PixelType{usual.dtype, 3}) > 0)
     usual.channels = 3;
@@ -120,20 +150,25 @@ Input::Input(const Source& source, const Output& output, const Recipe& recipe)
       type{source.fields()[field].dtype, 1},
       encoded(has_pixels(role) && holds_files(source, field)) {
   const Field& stored = source.fields()[field];
+  shape = stored.shape;
   if (role == Role::Image) type = output.pixels;
   if (type.channels == 0) type.channels = recipe.channels;
   if (encoded) return;
   if (role == Role::Image) {
     const ArrayForm form = image_form(stored, source.limits(), recipe.keep_depth);
     std::tie(size, channels, planar) = std::tie(form.size, form.channels, form.planar);
+    first_axis = planar ? 1 : 0;
   }
   if (role == Role::Mask) describe_mask(stored, source.limits(), *this);
-  if (!has_pixels(role)) describe_points(stored, *this);
+  if (role == Role::Boxes || role == Role::Keypoints) describe_points(stored, *this);
+  if (role == Role::PerBox) describe_per_box(stored, *this);
+  if (has_voxels(role)) describe_volume(stored, *this);
 }
 
 void Input::read_points(Bytes stored, Points& points) const {
   points.role = role;
   points.width = point_shape.back();
+  points.row_size = std::max<size_t>(Field{.dtype = kUInt8, .shape = point_shape}.unit_bytes(), 1);
   std::vector<double>& numbers = points.numbers;
   numbers.resize(stored.size() / type.dtype.size);
   load_values(stored.data(), type.dtype, numbers.size(), numbers.data());

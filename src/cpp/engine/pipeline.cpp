@@ -1,4 +1,5 @@
 #include "engine/pipeline.h"
+#include "engine/volume_renderer.h"
 
 #include <algorithm>
 
@@ -12,7 +13,8 @@ Pipeline::Pipeline(std::shared_ptr<const Source> source, std::optional<Recipe> r
       prefetch_(prefetch) {
   if (recipe_) {
     open_inputs();
-    sizes_ = settle_sizes(*recipe_, inputs_, *source_, batch_size, first_positions);
+    if (!of_volumes())
+      sizes_ = settle_sizes(*recipe_, inputs_, *source_, batch_size, first_positions);
   }
   for (size_t field = 0; field < source_->fields().size(); ++field) {
     const size_t before = columns_.size();
@@ -37,7 +39,9 @@ void Pipeline::open_inputs() {
       inputs_.emplace_back(*source_, output, *recipe_);
     }
   }
-  const auto image = std::ranges::find(inputs_, Role::Image, &Input::role);
+  const auto image = std::ranges::find_if(inputs_, [](const Input& input) {
+    return input.role == Role::Image || input.role == Role::Volume;
+  });
   if (image == inputs_.end()) throw Error(ErrorKind::Internal, "a recipe has no image");
   std::rotate(inputs_.begin(), image, image + 1);
 
@@ -68,12 +72,18 @@ std::vector<int64_t> Pipeline::shape_of(const Output& output, Size size) const {
 
 Field Pipeline::form_of(const Output& output) const {
   const Input& input = input_of(output);
-  if (!has_pixels(output.role)) {
-    Field points{input.name, kFloat32, input.point_shape};
-    points.shape.insert(points.shape.begin(), Field::kVarying);
-    return points;
+  const DType stored = source_->fields()[output.field].dtype;
+  if (has_voxels(output.role)) {
+    return {input.name, output.role == Role::Volume ? output.format.dtype : stored,
+            shape_after(*recipe_, input)};
   }
-  const std::optional<Size> size = sizes_[output.branch].size;
+  if (!has_pixels(output.role)) {
+    Field rows{input.name, output.role == Role::PerBox ? stored : kFloat32, input.point_shape};
+    rows.shape.insert(rows.shape.begin(), Field::kVarying);
+    return rows;
+  }
+  std::optional<Size> size = sizes_[output.branch].size;
+  if (size) size = Size{size->width * input.scale, size->height * input.scale};
   const OutputFormat& format = output.format;
   const uint64_t values = size.value_or(Size{}).area() * channels_of(output);
   if (!format.mean_image.empty() && format.mean_image.size() != values) {

@@ -37,17 +37,20 @@ class Pipeline {
   /// The fields that have a role, the first image first.
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
 
+  [[nodiscard]] bool of_volumes() const { return recipe_ && has_voxels(inputs_[0].role); }
+
   /// In the order of the fields. One with several views has a column for each.
   [[nodiscard]] const std::vector<ColumnSpec>& columns() const { return columns_; }
 
   [[nodiscard]] const KnownSize& size_of(size_t branch) const { return sizes_[branch]; }
+
+  [[nodiscard]] const Input& input_of(const Output& output) const;
 
   /// The shape of a sample of an image or a mask that has this size.
   [[nodiscard]] std::vector<int64_t> shape_of(const Output& output, Size size) const;
 
  private:
   void open_inputs();
-  [[nodiscard]] const Input& input_of(const Output& output) const;
   [[nodiscard]] int channels_of(const Output& output) const;
   [[nodiscard]] Field form_of(const Output& output) const;
   void add_column(ColumnSpec column);

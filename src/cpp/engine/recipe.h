@@ -49,6 +49,7 @@ struct Recipe {
   bool keep_channels = false;   ///< Likewise for other channels, but for grey among RGB.
   bool fill_truncated = false;
   std::optional<Mixing> mixing;
+  int pad_to = 0;  ///< If set, images keep their own sizes, within a multiple of this.
 };
 
 }  // namespace safeio

@@ -1,4 +1,5 @@
 #include "engine/renderer.h"
+#include <numeric>
 
 #include <algorithm>
 
@@ -16,21 +17,26 @@ auto about(const Input& input, bool named, const Work& work) {
   }
 }
 
+size_t row_bytes(const Input& input) {
+  return Field{.dtype = input.type.dtype, .shape = input.point_shape}.unit_bytes();
+}
+
 }  // namespace
 
 Renderer::Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const Limits& limits)
     : recipe_(recipe), limits_(limits), branches_(recipe.branches.size()) {
   for (const Input& input : inputs) {
-    const bool pixels = has_pixels(input.role);
+    const bool pixels = has_pixels(input.role), per_box = input.role == Role::PerBox;
     if (pixels) {
       images_.emplace_back(input, recipe, limits);
     } else {
-      points_.push_back(&input);
+      (per_box ? per_box_ : points_).push_back(&input);
     }
     for (size_t i = 0; i < recipe.outputs.size(); ++i) {
       if (recipe.outputs[i].field != input.field) continue;
       BranchState& branch = branches_.at(recipe.outputs[i].branch);
-      (pixels ? branch.chain_outputs : branch.point_outputs).push_back(i);
+      auto& rows = per_box ? branch.per_box_outputs : branch.point_outputs;
+      (pixels ? branch.chain_outputs : rows).push_back(i);
     }
   }
   for (size_t i = 1; i < branches_.size(); ++i)
@@ -39,7 +45,8 @@ Renderer::Renderer(const Recipe& recipe, const std::vector<Input>& inputs, const
     branch.plan.chains.resize(images_.size());
     branch.plan.points.resize(points_.size());
     branch.plan.evaluator = this;
-    const size_t outputs = branch.chain_outputs.size() + branch.point_outputs.size();
+    const size_t outputs =
+        branch.chain_outputs.size() + branch.point_outputs.size() + branch.per_box_outputs.size();
     if (outputs != (branch.is_trunk ? 0 : inputs.size())) {
       throw Error(ErrorKind::Internal, "a recipe's outputs do not fit its branches");
     }
@@ -65,6 +72,8 @@ void Renderer::plan(Sample& sample, int64_t position, Rng rng, Stopwatch& watch)
       BranchState& trunk = branches_[parent];
       branch.rng = Rng(trunk.rng.bits(), 0, 0);
       plan.points = trunk.plan.points;
+      plan.box_rows = trunk.plan.box_rows;
+      plan.box_format = trunk.plan.box_format;
       for (size_t i = 0; i < images_.size(); ++i)
         plan.chains[i].continue_from(trunk.plan.chains[i], parent);
     }
@@ -83,8 +92,8 @@ void Renderer::open(const Sample& sample, Plan& plan) {
     StoredImage& image = images_[i];
     const Input& input = image.input();
     about(input, images_.size() > 1, [&] {
-      image.open(sample.values[input.field].bytes);
-      image.align_with(images_[0]);
+      image.open(sample.values[input.field]);
+      plan.chains[i].scale = image.align_with(images_[0]);
     });
     plan.chains[i].reset(input.role, image.size(), image.channels(), input.type.dtype, limits_);
   }
@@ -92,6 +101,24 @@ void Renderer::open(const Sample& sample, Plan& plan) {
     const Input& input = *points_[i];
     about(input, true,
           [&] { input.read_points(sample.values[input.field].bytes, plan.points[i]); });
+    if (sample.frame) images_[0].align(plan.points[i], *sample.frame);
+  }
+  open_boxes(sample, plan);
+}
+
+void Renderer::open_boxes(const Sample& sample, Plan& plan) const {
+  const Points* boxes = plan.boxes();
+  plan.box_format = BoxFormat::Corners;
+  plan.box_rows.resize(boxes != nullptr ? boxes->rows() : 0);
+  std::iota(plan.box_rows.begin(), plan.box_rows.end(), 0);
+  for (const Input* input : per_box_) {
+    const size_t rows = sample.values[input->field].bytes.size() / row_bytes(*input);
+    if (rows == plan.box_rows.size()) continue;
+    throw Error(ErrorKind::Schema,
+                cat(quote(input->name), " has ", rows, " rows, but the number of boxes is ",
+                    plan.box_rows.size()),
+                "a field with the role per_box needs one row for each box")
+        .at({.dataset = input->name});
   }
 }
 
@@ -99,12 +126,20 @@ void Renderer::render(const Place& place) {
   for (size_t i = 0; i < images_.size(); ++i) {
     about(images_[i].input(), images_.size() > 1, [&] { render_image(i, place); });
   }
-  for (const BranchState& branch : branches_) {
-    for (size_t i = 0; i < branch.point_outputs.size(); ++i) {
-      const std::vector<double>& numbers = branch.plan.points[i].numbers;
-      uint8_t* into = place(branch.point_outputs[i], numbers.size() * sizeof(float));
-      std::ranges::copy(numbers, reinterpret_cast<float*>(into));
-    }
+  for (const BranchState& branch : branches_) render_rows(branch, place);
+}
+
+void Renderer::render_rows(const BranchState& branch, const Place& place) const {
+  const Plan& plan = branch.plan;
+  for (size_t i = 0; i < branch.point_outputs.size(); ++i) {
+    uint8_t* into = place(branch.point_outputs[i], plan.points[i].numbers.size() * sizeof(float));
+    plan.points[i].write(plan.box_format, reinterpret_cast<float*>(into));
+  }
+  for (size_t i = 0; i < branch.per_box_outputs.size(); ++i) {
+    const size_t bytes = row_bytes(*per_box_[i]);
+    const uint8_t* stored = sample_->values[per_box_[i]->field].bytes.data();
+    uint8_t* into = place(branch.per_box_outputs[i], plan.box_rows.size() * bytes);
+    for (const size_t row : plan.box_rows) into = std::copy_n(stored + row * bytes, bytes, into);
   }
 }
 
@@ -133,7 +168,7 @@ int Renderer::reduce(size_t image) {
 /// Works back from the outputs to the one rectangle of the source that all of them depend on.
 Rect Renderer::resolve(size_t image) {
   for (BranchState& branch : branches_) {
-    branch.window = branch.is_trunk ? Rect{} : Rect::whole(branch.plan.size());
+    branch.window = branch.is_trunk ? Rect{} : Rect::whole(branch.plan.chains[image].size());
   }
   Rect source;
   for (size_t number = branches_.size(); number-- > 0;) {

@@ -20,6 +20,7 @@ class Renderer final : private Evaluator {
 
   /// The size of a branch's images, once planned.
   [[nodiscard]] Size size(size_t branch) const { return branches_[branch].plan.size(); }
+  [[nodiscard]] int scale(size_t image) const { return branches_[0].plan.chains[image].scale; }
   [[nodiscard]] const std::deque<StoredImage>& images() const { return images_; }
 
   /// Gives the memory for an output, by its number, that takes so many bytes.
@@ -32,8 +33,8 @@ class Renderer final : private Evaluator {
     Plan plan;
     Rng rng{0, 0, 0};
     bool is_trunk = false;  ///< Whether other branches follow it.
-    /// The output that each of the plan's chains, and each of its fields of points, ends in.
-    std::vector<size_t> chain_outputs, point_outputs;
+    /// The output that each of the plan's chains, fields of points, and per-box fields ends in.
+    std::vector<size_t> chain_outputs, point_outputs, per_box_outputs;
 
     // These are of the field being rendered.
     Rect window;  ///< What is needed of its result.
@@ -43,6 +44,8 @@ class Renderer final : private Evaluator {
   };
 
   void open(const Sample& sample, Plan& plan);
+  void open_boxes(const Sample& sample, Plan& plan) const;
+  void render_rows(const BranchState& branch, const Place& place) const;
   [[nodiscard]] bool runs(const BranchState& branch, size_t image) const;
   int reduce(size_t image);
   Rect resolve(size_t image);
@@ -56,7 +59,7 @@ class Renderer final : private Evaluator {
   const Recipe& recipe_;
   const Limits& limits_;
   std::deque<StoredImage> images_;
-  std::vector<const Input*> points_;
+  std::vector<const Input*> points_, per_box_;
   std::vector<BranchState> branches_;
   Workspace workspace_;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "engine/renderer.h"
 #include "sources/sample_reader.h"
 
@@ -48,8 +49,10 @@ struct Survey {
       }
       for (size_t branch = 0; branch < sizes.size(); ++branch)
         sizes[branch].push_back(renderer.size(branch));
-      for (const StoredImage& image : renderer.images()) {
+      for (size_t number = 0; number < renderer.images().size(); ++number) {
+        const StoredImage& image = renderer.images()[number];
         Input& input = inputs[&image.input() - inputs.data()];
+        scales[input.field].push_back(renderer.scale(number));
         if (is_encoded_mask(input) && image.bits() > 8) input.type.dtype = kUInt16;
       }
     }
@@ -59,20 +62,20 @@ struct Survey {
     return input.encoded && input.role == Role::Mask;
   }
 
-  std::vector<std::vector<Size>> sizes;  ///< For each branch.
+  std::vector<std::vector<Size>> sizes;       ///< For each branch.
+  std::map<size_t, std::vector<int>> scales;  ///< For each field.
   std::optional<Error> first_failure;
 };
 
 /// The size of most of the samples or, where it depends on the draw, of all.
 Size usual_size(const std::vector<Size>& sizes, bool random, const Source& source) {
-  const auto votes = [&](Size size) { return std::ranges::count(sizes, size); };
-  const Size commonest = *std::ranges::max_element(sizes, {}, votes);
-  const auto other = std::ranges::find_if(sizes, [&](Size size) { return size != commonest; });
-  if (other == sizes.end() || (!random && 2 * votes(commonest) > std::ssize(sizes)))
-    return commonest;
+  const Size usual = commonest(sizes);
+  const auto other = std::ranges::find_if(sizes, [&](Size size) { return size != usual; });
+  if (other == sizes.end() || (!random && 2 * std::ranges::count(sizes, usual) > std::ssize(sizes)))
+    return usual;
   throw Error(ErrorKind::Schema,
-              cat("the images of a batch must have one size, but these come out as ",
-                  show(commonest), ", ", show(*other), " and so on"),
+              cat("the images of a batch must have one size, but these come out as ", show(usual),
+                  ", ", show(*other), " and so on"),
               kHint)
       .at({.path = source.locate(0).path});
 }
@@ -84,15 +87,18 @@ std::vector<KnownSize> settle_sizes(const Recipe& recipe, std::vector<Input>& in
                                     std::span<const int64_t> first_positions) {
   std::vector<KnownSize> sizes = declared_sizes(recipe, inputs[0], source.limits());
   const auto is_open = [&](const Output& output) {
-    return batch_size > 1 && !sizes[output.branch].size;
+    return batch_size > 1 && recipe.pad_to == 0 && !sizes[output.branch].size;
   };
+  if (recipe.pad_to > 0) sizes.assign(sizes.size(), {});
+  for (Input& input : std::span(inputs).subspan(1)) input.scale = input.role == Role::Image ? 0 : 1;
   // Arrays whose sizes disagree do so in every sample.
   const auto is_misfit = [&](const Input& input) {
     return has_pixels(input.role) && !input.encoded && !inputs[0].encoded &&
            input.size != inputs[0].size;
   };
   const bool misfits = std::ranges::any_of(inputs, is_misfit);
-  if (!misfits && std::ranges::none_of(recipe.outputs, is_open) &&
+  if (!misfits && std::ranges::count(inputs, 0, &Input::scale) == 0 &&
+      std::ranges::none_of(recipe.outputs, is_open) &&
       std::ranges::none_of(inputs, Survey::is_encoded_mask)) {
     return sizes;
   }
@@ -100,6 +106,10 @@ std::vector<KnownSize> settle_sizes(const Recipe& recipe, std::vector<Input>& in
   if (survey.sizes[0].empty() && survey.first_failure) {
     survey.first_failure->cause += "; the source has no good sample";
     throw *std::move(survey.first_failure);
+  }
+  for (Input& input : inputs) {
+    const std::vector<int>& seen = survey.scales[input.field];
+    input.scale = seen.empty() ? 1 : commonest(seen);
   }
   for (const Output& output : recipe.outputs) {
     if (!is_open(output)) continue;

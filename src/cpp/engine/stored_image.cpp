@@ -1,4 +1,5 @@
 #include "engine/stored_image.h"
+#include "engine/stored_array.h"
 
 #include <libdeflate.h>
 
@@ -16,22 +17,23 @@ struct CacheHead {
 
 }  // namespace
 
-void StoredImage::open(Bytes stored) {
-  stored_ = stored;
+void StoredImage::open(const Value& stored) {
+  value_ = stored;
+  stored_ = stored.bytes;
   turn_ = Orientation();
-  if (input_.encoded) header_ = &decoder_.open(stored, recipe_.exif);
+  if (input_.encoded) header_ = &decoder_.open(stored_, recipe_.exif);
   size_ = input_.encoded ? decoder_.size() : input_.size;
   if (input_.encoded && input_.role == Role::Image) check_type();
 }
 
 void StoredImage::check_type() const {
-  if (recipe_.keep_depth && kUInt8 != input_.type.dtype) {
+  if (recipe_.keep_depth && header_->dtype != input_.type.dtype) {
     throw Error(ErrorKind::Schema,
-                cat("the image holds ", name_of(kUInt8), ", but the first ones hold ",
+                cat("the image holds ", name_of(header_->dtype), ", but the first ones hold ",
                     name_of(input_.type.dtype)),
                 "save all the images with one depth, or leave out keep_depth");
   }
-  const int own = recipe_.keep_depth ? header_->channels : header_->channels;
+  const int own = recipe_.keep_depth ? header_->bands : header_->channels;
   if (recipe_.keep_channels && own != channels() && (own != 1 || channels() != 3)) {
     throw Error(ErrorKind::Schema,
                 cat("the image has ", own, own == 1 ? " channel" : " channels",
@@ -40,17 +42,41 @@ void StoredImage::check_type() const {
   }
 }
 
-void StoredImage::align_with(const StoredImage& image) {
-  if (size_ == image.size_) return;
-  if (image.input_.encoded && size_ == image.header_->size) {
-    turn_ = image.decoder_.orientation();
-    size_ = image.size_;
-    return;
+int StoredImage::align_with(const StoredImage& image) {
+  const bool may_scale = input_.role == Role::Image;
+  const auto scale_from = [&](Size size) {
+    const int scale = may_scale ? size_.width / size.width : 1;
+    return size_.width == size.width * scale && size_.height == int64_t{size.height} * scale ? scale
+                                                                                             : 0;
+  };
+  int scale = scale_from(image.size_);
+  if (scale == 0 && image.input_.encoded) {
+    scale = scale_from(image.header_->size);
+    if (scale > 0) turn_ = image.decoder_.orientation();
+  }
+  if (scale > 0 && (input_.scale == 0 || scale == input_.scale)) {
+    size_ = turn_.upright_size(size_);
+    return scale;
   }
   throw Error(ErrorKind::Schema,
               cat(quote(input_.name), " is ", size_.width, "x", size_.height, ", but the image ",
                   quote(image.input_.name), " is ", image.size_.width, "x", image.size_.height),
-              "fields that are transformed together must have one size");
+              cat("fields that are transformed together must have one size",
+                  may_scale ? ", or a later image one whole multiple of it in all samples" : ""));
+}
+
+void StoredImage::align(Points& points, const Frame& frame) const {
+  if (frame.fractions) return points.move(PointMap::stretch({1, 1}, size_), size_);
+  const auto fits = [&](Size size) {
+    return frame.width == size.width && frame.height == size.height;
+  };
+  if (fits(size_)) return;
+  if (input_.encoded && fits(header_->size))
+    return decoder_.orientation().apply(points, header_->size);
+  throw Error(ErrorKind::Schema,
+              cat("the annotations are for an image of ", frame.width, "x", frame.height,
+                  ", but this one is ", size_.width, "x", size_.height),
+              "use the image that was annotated, or correct the stated size");
 }
 
 bool StoredImage::can_reduce() const {
@@ -69,7 +95,7 @@ View StoredImage::pixels(int64_t position, Rect rect, int reduction, std::vector
   if (input_.role == Role::Mask) return turn_.apply(labels(rect), turned_);
   const View pixels = input_.type.plain()
                           ? decoded(position, rect, reduction)
-                          : with_channels(decoded(position, rect, 1), channels(), workspace_);
+                          : with_channels(decoder_.decode_deep(rect), channels(), workspace_);
   decoder_.add_notices(notices);
   return turn_.apply(pixels, turned_);
 }
@@ -111,17 +137,24 @@ View StoredImage::labels(Rect rect) {
 }
 
 View StoredImage::array(Rect rect) {
-  auto* data = const_cast<uint8_t*>(stored_.data());
   const DType dtype = input_.type.dtype;
-  View pixels = dense_view(data, input_.size, input_.channels, dtype).part(rect);
-  if (input_.planar) {
-    pixels = workspace_.image(rect.size(), input_.channels, dtype);
-    for (size_t c = 0; c < static_cast<size_t>(input_.channels); ++c) {
-      uint8_t* start = data + c * input_.size.area() * dtype.size;
-      const View plane = dense_view(start, input_.size, 1, dtype).part(rect);
+  const size_t down = input_.first_axis;
+  Region region;
+  std::ranges::copy(input_.shape, region.count.begin());
+  region.start[down] = rect.y;
+  region.count[down] = rect.height;
+  region.start[down + 1] = rect.x;
+  region.count[down + 1] = rect.width;
+  const ArrayView stored = look_at(value_, input_.shape, dtype.size, region, region_);
+  // No operation writes to its input.
+  auto* data = const_cast<uint8_t*>(stored.data);
+  View pixels{data, rect.width, rect.height, input_.channels, stored.steps[down], dtype};
+  if (input_.planar && input_.channels > 1) {
+    pixels = workspace_.image(rect.size(), pixels);
+    for (ptrdiff_t c = 0; c < input_.channels; ++c) {
       for (int y = 0; y < rect.height; ++y) {
-        copy_spaced(plane.row(y), 1, pixels.row(y) + c * dtype.size, pixels.channels, dtype.size,
-                    rect.width);
+        copy_spaced(data + c * stored.steps[0] + y * stored.steps[1], 1,
+                    pixels.row(y) + c * dtype.size, pixels.channels, dtype.size, rect.width);
       }
     }
   }

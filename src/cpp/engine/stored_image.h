@@ -10,15 +10,21 @@ namespace safeio {
 class StoredImage {
  public:
   StoredImage(const Input& input, const Recipe& recipe, const Limits& limits)
-      : input_(input), recipe_(recipe), decoder_(limits) {}
+      : input_(input), recipe_(recipe), decoder_(limits) {
+    decoder_.fill_truncated(recipe.fill_truncated && input.role == Role::Image);
+  }
 
   /// Reads the header. `stored` must stay valid for `pixels`, with a Scratch's slack if it is an
   /// array.
-  void open(Bytes stored);
+  void open(const Value& stored);
 
   /// Makes it lie on `image`. One that fits only the stored pixels of an image that EXIF turns is
-  /// turned with them. Any other size is a SchemaError.
-  void align_with(const StoredImage& image);
+  /// turned with them. An image may also be a whole number of times as large, which it returns. Any
+  /// other size is a SchemaError.
+  int align_with(const StoredImage& image);
+
+  /// Likewise for boxes or keypoints, whose annotations state the image's size.
+  void align(Points& points, const Frame& frame) const;
 
   [[nodiscard]] const Input& input() const { return input_; }
   [[nodiscard]] Size size() const { return size_; }
@@ -42,11 +48,12 @@ class StoredImage {
   const Recipe& recipe_;
   Decoder decoder_;
   const ImageHeader* header_ = nullptr;
+  Value value_;
   Bytes stored_;
   Size size_;
   Orientation turn_;  ///< Another field's, beyond its own.
   Workspace workspace_;
-  Scratch turned_;
+  Scratch turned_, region_;
 };
 
 }  // namespace safeio

@@ -8,7 +8,12 @@ Worker::Worker(const Pipeline& pipeline, std::unique_ptr<Reader> reader)
   const Source& source = pipeline.source();
   sample_.values.resize(source.fields().size());
   stored_.resize(source.fields().size());
-  if (pipeline.recipe()) renderer_.emplace(*pipeline.recipe(), pipeline.inputs(), source.limits());
+  regions_.resize(source.fields().size());
+  if (pipeline.of_volumes()) {
+    volume_renderer_.emplace(*pipeline.recipe(), pipeline.inputs());
+  } else if (pipeline.recipe()) {
+    renderer_.emplace(*pipeline.recipe(), pipeline.inputs(), source.limits());
+  }
   for (size_t i = 0; i < pipeline.columns().size(); ++i) {
     const ColumnSpec& column = pipeline.columns()[i];
     if (column.output) output_columns_.push_back(i);
@@ -69,7 +74,13 @@ void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
     if (!columns[i].output && !columns[i].shares)
       sample_.values[columns[i].field] = {draft.place(i, row), {}, &result.deferred[i]};
   }
-  for (const Input& input : pipeline_.inputs()) set_aside(input.field);
+  for (const Input& input : pipeline_.inputs()) {
+    set_aside(input.field);
+    Value& value = sample_.values[input.field];
+    if (value.into != nullptr && (has_pixels(input.role) || has_voxels(input.role)))
+      value.regions = &(regions_[input.field] = nullptr);
+  }
+  sample_.frame.reset();
   sample_.id = position;
   sample_.notices.clear();
   reader_->read(position, sample_);
@@ -86,6 +97,10 @@ void Worker::load(BatchDraft& draft, size_t row, int64_t position, Rng rng) {
   }
   watch.lap(Phase::Read);
   if (renderer_) render(draft, row, rng);
+  if (volume_renderer_) {
+    const auto place = [&](size_t output) { return draft.place(output_columns_[output], row); };
+    volume_renderer_->render(sample_, rng, std::cref(place), watch);
+  }
   result.notices = sample_.notices;
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/batch.h"
 #include "engine/renderer.h"
+#include "engine/volume_renderer.h"
 
 namespace safeio {
 
@@ -31,8 +32,10 @@ class Worker {
   const Pipeline& pipeline_;
   std::unique_ptr<Reader> reader_;
   std::optional<Renderer> renderer_;
+  std::optional<VolumeRenderer> volume_renderer_;
   std::vector<size_t> output_columns_;
-  std::vector<Scratch> stored_;  ///< For each field that has a role and a fixed shape.
+  std::vector<Scratch> stored_;        ///< For each field that has a role and a fixed shape.
+  std::vector<RegionReader> regions_;  ///< Likewise.
   Sample sample_;
   bool all_direct_ = true;  ///< Whether every field is read straight into the batch.
 };

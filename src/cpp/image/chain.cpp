@@ -79,6 +79,7 @@ void Chain::reset(Role role, Size source, int channels, DType dtype, const Limit
 void Chain::continue_from(const Chain& trunk, size_t number) {
   reset(trunk.role_, trunk.size_, trunk.channels_, trunk.dtype_, {.pixels = trunk.pixel_limit_});
   mirrored_ = trunk.mirrored_;
+  scale = trunk.scale;
   trunk_ = trunk.computes() ? number : trunk.trunk_;
   if (trunk.computes()) return;
   source_box_ = trunk.source_box_;

@@ -139,7 +139,16 @@ class Chain {
   void write(const View& pixels, const OutputFormat& format, uint8_t* into,
              Workspace& workspace) const;
 
+  /// A size or a rectangle of the plan, in this chain's pixels.
+  [[nodiscard]] Size scaled(Size size) const {
+    return checked_size(1.0 * size.width * scale, 1.0 * size.height * scale);
+  }
+  [[nodiscard]] Rect scaled(Rect rect) const {
+    return {rect.x * scale, rect.y * scale, rect.width * scale, rect.height * scale};
+  }
+
   ValueMap values;  ///< Steps may change it for this image.
+  int scale = 1;    ///< How many times as large as the plan's first image this one is.
 
  private:
   struct Stage {

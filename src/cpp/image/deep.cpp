@@ -68,10 +68,7 @@ void resample_deep(const View& in, const Axis& across, const Axis& down, Rect wi
 
 void write_deep(const View& image, bool mirror, const OutputFormat& format, uint8_t* into,
                 Workspace& workspace) {
-  const auto changes = [](const std::array<float, 2>& band) {
-    return band != std::array{0.F, 1.F};
-  };
-  const bool mapped = format.dtype != image.dtype || std::ranges::any_of(format.bands, changes);
+  const bool mapped = format.changes(image.dtype);
   const size_t width = image.width, channels = image.channels, size = format.dtype.size;
   auto* values = workspace.temporary[0].reserve<float>(width * channels);
   uint8_t* converted = workspace.temporary[1].reserve(width * channels * size);
@@ -86,6 +83,10 @@ void write_deep(const View& image, bool mirror, const OutputFormat& format, uint
       }
       store_values(values, width * channels, format.dtype, converted);
       row = converted;
+    }
+    if (format.channels_last && !mirror) {
+      std::memcpy(into + y * width * channels * size, row, width * channels * size);
+      continue;
     }
     if (mirror) row += (width - 1) * channels * size;
     for (size_t c = 0; c < channels; ++c) {

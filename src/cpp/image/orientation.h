@@ -1,8 +1,12 @@
 #pragma once
 
+#include "image/points.h"
 #include "image/view.h"
 
 namespace safeio {
+
+/// Swaps rows and columns, of any kind of pixels.
+void transpose(const View& in, const View& out);
 
 /// One of EXIF's eight orientations, as the way from stored pixels to upright ones.
 class Orientation {
@@ -28,6 +32,9 @@ class Orientation {
     return upright_size(
         {flipped_across_ ? spare(stored.width) : 0, flipped_down_ ? spare(stored.height) : 0});
   }
+
+  /// Takes points on the stored pixels to the upright ones.
+  void apply(Points& points, Size stored) const;
 
   /// Turns the pixels of a `stored_rect` upright.
   View apply(const View& stored, Scratch& scratch) const;

@@ -26,6 +26,11 @@ struct OutputFormat {
   /// If not empty, a mean for each output element, in the output's layout, in place of
   /// `values.mean`. It applies before mirroring.
   std::vector<float> mean_image;
+
+  /// Whether values of the type `stored` come out other than they are.
+  [[nodiscard]] bool changes(DType stored) const {
+    return dtype != stored || std::ranges::count(bands, std::array{0.F, 1.F}) < std::ssize(bands);
+  }
 };
 
 /// Mirrors, maps, converts and transposes `image` into `into`, in one pass over both.

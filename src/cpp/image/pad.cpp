@@ -76,7 +76,12 @@ void pad(Chain& chain, const Padding& padding) {
 }
 
 void pad(Plan& plan, const Padding& padding) {
-  plan.move(PointMap::shift(padding.left, padding.top), [&](Chain& chain) { pad(chain, padding); });
+  plan.move_scaled(PointMap::shift(padding.left, padding.top), [&](Chain& chain) {
+    const Size before = chain.scaled(Size{padding.left, padding.top});
+    const Size after = chain.scaled(Size{padding.right, padding.bottom});
+    pad(chain,
+        {before.width, before.height, after.width, after.height, padding.mode, padding.fill});
+  });
 }
 
 }  // namespace safeio

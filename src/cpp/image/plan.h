@@ -9,6 +9,7 @@
 #include "base/rng.h"
 #include "image/chain.h"
 #include "image/points.h"
+#include "image/volume.h"
 
 namespace safeio {
 
@@ -28,9 +29,19 @@ class Evaluator {
 /// What is to be done to all the fields of one sample that have a role.
 class Plan {
  public:
-  std::vector<Chain> chains;   ///< Of the images and masks. The first is an image's.
-  std::vector<Points> points;  ///< Of the boxes and keypoints.
+  std::vector<Chain> chains;     ///< Of the images and masks. The first is an image's.
+  std::vector<Points> points;    ///< Of the boxes and keypoints.
+  std::vector<size_t> box_rows;  ///< For each row of `boxes()`, its number as it was stored.
+  BoxFormat box_format = BoxFormat::Corners;  ///< In which they are delivered.
+  Volume volume;                              ///< In place of all those, for a recipe of volumes.
   Evaluator* evaluator = nullptr;
+
+  /// The first field of boxes, or null.
+  [[nodiscard]] Points* boxes();
+
+  /// Removes the rows of `boxes()` for which `keep` is false, and with them those of the per-box
+  /// fields, and of keypoints that have a row for each box.
+  void keep_boxes(const std::vector<bool>& keep);
 
   /// The size of the image after the steps so far.
   [[nodiscard]] Size size() const { return chains[0].size(); }
@@ -42,9 +53,19 @@ class Plan {
   /// A change of geometry: calls `append(chain)` for every chain, and takes the points along `map`.
   template <class Append>
   void move(const PointMap& map, const Append& append) {
+    require_one_scale();
+    move_scaled(map, append);
+  }
+
+  /// As `move`, for an `append` that honours each chain's `scale`.
+  template <class Append>
+  void move_scaled(const PointMap& map, const Append& append) {
     for (Chain& chain : chains) append(chain);
     for (Points& field : points) field.move(map, size());
   }
+
+  /// Throws a ConfigError if an image has another size than the first.
+  void require_one_scale() const;
 
   /// A change of values that leaves everything in its place: calls `append(chain)` for images.
   template <class Append>
@@ -61,11 +82,12 @@ class Plan {
   }
 
   void crop(Rect rect) {
-    move(PointMap::shift(-rect.x, -rect.y), [=](Chain& chain) { chain.crop(rect); });
+    move_scaled(PointMap::shift(-rect.x, -rect.y),
+                [=](Chain& chain) { chain.crop(chain.scaled(rect)); });
   }
 
   void mirror() {
-    move(PointMap::mirror(size()), [](Chain& chain) { chain.mirror(); });
+    move_scaled(PointMap::mirror(size()), [](Chain& chain) { chain.mirror(); });
   }
 };
 

@@ -4,6 +4,26 @@
 
 namespace safeio {
 
+void Points::keep_rows(const std::vector<bool>& keep) {
+  size_t kept = 0;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (keep[i / row_size]) numbers[kept++] = numbers[i];
+  }
+  numbers.resize(kept);
+}
+
+void Points::write(BoxFormat format, float* into) const {
+  std::ranges::copy(numbers, into);
+  if (role != Role::Boxes || format == BoxFormat::Corners) return;
+  for (size_t box = 0; box < numbers.size(); box += 4) {
+    for (const size_t i : {box, box + 1}) {
+      into[i + 2] = static_cast<float>(numbers[i + 2] - numbers[i]);
+      if (format == BoxFormat::CentreAndSize)
+        into[i] = static_cast<float>((numbers[i] + numbers[i + 2]) / 2);
+    }
+  }
+}
+
 void Points::move(const PointMap& map, Size size) {
   for (size_t i = 0; i < numbers.size(); i += width) {
     double* at = &numbers[i];

@@ -19,6 +19,7 @@ struct PointMap {
   static PointMap stretch(Size from, Size to) {
     return {{1.0 * to.width / from.width, 0, 0, 0, 1.0 * to.height / from.height, 0}};
   }
+  static PointMap transpose() { return {{0, 1, 0, 1, 0, 0}}; }
   static PointMap mirror(Size size) { return {{-1, 0, 1.0 * size.width, 0, 1, 0}, {-1, 0}}; }
   static PointMap upend(Size size) { return {{1, 0, 0, 0, -1, 1.0 * size.height}, {0, -1}}; }
 
@@ -27,11 +28,22 @@ struct PointMap {
   }
 };
 
+enum class BoxFormat { Corners, CornerAndSize, CentreAndSize };
+
 /// The boxes or the keypoints of one field, where the steps so far have taken them.
 struct Points {
   Role role = Role::Boxes;
-  size_t width = 4;  ///< The numbers of a box or a keypoint.
+  size_t width = 4;     ///< The numbers of a box or a keypoint.
+  size_t row_size = 4;  ///< Those of one object.
   std::vector<double> numbers;
+
+  [[nodiscard]] size_t rows() const { return numbers.size() / row_size; }
+
+  /// Removes the rows for which `keep` is false.
+  void keep_rows(const std::vector<bool>& keep);
+
+  /// Writes float32, with boxes in `format`.
+  void write(BoxFormat format, float* into) const;
 
   /// A box becomes the upright hull of its corners, within an image of `size`.
   void move(const PointMap& map, Size size);

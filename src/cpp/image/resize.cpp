@@ -142,7 +142,8 @@ void resize(Chain& chain, Size size, Resizing how) {
 }  // namespace
 
 void resize(Plan& plan, Size size, Resizing how) {
-  plan.move(PointMap::stretch(plan.size(), size), [=](Chain& chain) { resize(chain, size, how); });
+  plan.move_scaled(PointMap::stretch(plan.size(), size),
+                   [=](Chain& chain) { resize(chain, chain.scaled(size), how); });
 }
 
 }  // namespace safeio

@@ -10,13 +10,18 @@ namespace safeio {
 
 /// What a field is to the transforms.
 enum class Role {
-  Image,     ///< Pixels, which every step acts on.
-  Mask,      ///< Labels on the image's grid. They move with it, and are never blended.
-  Boxes,     ///< Rows of x1, y1, x2, y2.
-  Keypoints  ///< Rows of points, each x, y and perhaps a visibility.
+  Image,      ///< Pixels, which every step acts on.
+  Mask,       ///< Labels on the image's grid. They move with it, and are never blended.
+  Boxes,      ///< Rows of x1, y1, x2, y2.
+  Keypoints,  ///< Rows of points, each x, y and perhaps a visibility.
+  PerBox,     ///< A row of anything for each box, which leaves with it.
+  Volume,     ///< Values on three axes, with or without channels.
+  VolumeMask  ///< Labels on the volume's grid.
 };
 
 inline bool has_pixels(Role role) { return role == Role::Image || role == Role::Mask; }
+
+inline bool has_voxels(Role role) { return role == Role::Volume || role == Role::VolumeMask; }
 
 /// The bytes of a pixel's first four channels, and zeros after them.
 using Pixel = std::array<uint8_t, 32>;

@@ -95,6 +95,10 @@ template void store_values(const double*, size_t, DType, uint8_t*);
 
 void copy_spaced(const uint8_t* from, ptrdiff_t from_step, uint8_t* to, ptrdiff_t to_step,
                  size_t bytes, ptrdiff_t count) {
+  if (from_step == 1 && to_step == 1) {
+    std::memcpy(to, from, count * bytes);
+    return;
+  }
   with_type({'u', bytes}, [&]<class T>(T) {
     constexpr auto kSize = static_cast<ptrdiff_t>(sizeof(T));
     for (ptrdiff_t i = 0; i < count; ++i)

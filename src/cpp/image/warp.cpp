@@ -140,12 +140,17 @@ void warp(Plan& plan, Size size, const Warp& warp) {
   // Points count from a pixel's corner, and not from its centre.
   forth[2] += (1 - forth[0] - forth[1]) / 2;
   forth[5] += (1 - forth[3] - forth[4]) / 2;
-  plan.move({forth}, [&](Chain& chain) {
+  plan.move_scaled({forth}, [&](Chain& chain) {
     const Filter filter = chain.role() == Role::Mask ? Filter::Nearest : warp.filter;
     if (filter == Filter::Cubic && chain.channels() > 4) {
       throw Error(ErrorKind::Config, "a bicubic warp takes 4 channels at most", "use bilinear");
     }
-    chain.add<WarpOp>(size, back, filter, chain.pixel(warp.fill));
+    Matrix own = back;
+    for (const size_t row : {0, 3}) {
+      own[row + 2] =
+          back[row + 2] * chain.scale + (chain.scale - 1) * (1 - back[row] - back[row + 1]) / 2;
+    }
+    chain.add<WarpOp>(chain.scaled(size), own, filter, chain.pixel(warp.fill));
   });
 }
 

@@ -20,6 +20,7 @@ Sample& SampleReader::read(int64_t position) {
   }
   sample_.id = position;
   sample_.notices.clear();
+  sample_.frame.reset();
   try {
     reader_->read(position, sample_);
   } catch (Error& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -41,6 +42,22 @@ struct Deferred {
   std::function<void(uint8_t* into)> fetch;
 };
 
+/// A box within a field of fixed shape: a start and a length for each of its axes.
+struct Region {
+  static constexpr size_t kMostAxes = 4;
+  std::array<int64_t, kMostAxes> start{}, count{};
+};
+
+/// Reads a region of the sample in hand, in C order. It is valid until the reader's next `read`, on
+/// that thread, and throws as `read` does.
+using RegionReader = std::function<void(const Region& region, uint8_t* into)>;
+
+/// The image that a sample's boxes and keypoints were drawn on, as its annotations state it.
+struct Frame {
+  double width = 0, height = 0;
+  bool fractions = false;  ///< Whether they are fractions of the upright image, of whatever size.
+};
+
 /// One field of the sample being read.
 struct Value {
   /// Set by the caller for a field of fixed shape: the reader writes `unit_bytes()` bytes here.
@@ -51,12 +68,16 @@ struct Value {
   /// May be set by the caller, empty, for a field that varies. The reader may then fill it in
   /// place of `bytes`, which spares two copies.
   Deferred* deferred = nullptr;
+  /// May be set by the caller, empty, for a field of fixed shape that it will crop. The reader may
+  /// then set it, and leave `into` unwritten.
+  RegionReader* regions = nullptr;
 };
 
 struct Sample {
   std::vector<Value> values;    ///< One for each field.
   int64_t id = 0;               ///< Starts as the position; readers put a numeric key here.
   std::vector<Notice> notices;  ///< Readers may append.
+  std::optional<Frame> frame;   ///< Readers may set it.
 };
 
 /// One thread's access to a source, with that thread's buffers. It must not outlive the source.

@@ -4,6 +4,7 @@ from . import hdf5 as hdf5
 from . import mxnet as mxnet
 from . import recordio as recordio
 from . import tables as tables
+from . import targets as targets
 from . import tools as tools
 from . import vision as vision
 from ._image import *

@@ -38,6 +38,9 @@ class Role:
     MASK: ClassVar[Role]
     BOXES: ClassVar[Role]
     KEYPOINTS: ClassVar[Role]
+    PER_BOX: ClassVar[Role]
+    VOLUME: ClassVar[Role]
+    VOLUME_MASK: ClassVar[Role]
 
 class Fill:
     def __init__(self, image: Sequence[float], mask: float) -> None: ...

@@ -65,6 +65,7 @@ class Recipe:
         keep_channels: bool,
         fill_truncated: bool,
         mixing: Mixing | None,
+        pad_to: int,
     ) -> None: ...
 
 class Pipeline:

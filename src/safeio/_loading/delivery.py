@@ -140,6 +140,8 @@ def _shapes(engine: Engine, channels_first_view: bool) -> dict[str, Any]:
         return tuple(sides[-1:] + sides[:-1] if turned else sides)
 
     shapes: dict[str, Any] = source._shapes(source._stored)
+    if recipe.mixing is not None:
+        shapes[source._names[recipe.mixing.label_field]] = (recipe.mixing.classes,)
     for field, form in enumerate(recipe.by_field(forms)):
         if field in roles:
             shapes[source._names[field]] = (

@@ -203,7 +203,7 @@ class BatchStream(Iterator[Batch]):
             stats.write_seconds += write * 1e-9
 
             if (recipe := self._engine.recipe) is not None:
-                arrays, all_lengths = recipe.by_field(arrays), recipe.by_field(all_lengths)
+                arrays, all_lengths = recipe.by_field(arrays), recipe.lengths_by_field(all_lengths)
             self._held = source._batch(arrays, all_lengths, index, ids, pad), errors, notices
             self._in_step = True
         except BaseException as failure:

@@ -42,6 +42,8 @@ class Finishing:
                 if channels_first_view:
                     steps.append(_channels_first_view(framework))
                 self._steps.setdefault(output.field, []).append(steps)
+            elif output.role == Role.VOLUME and output.dtype == "bfloat16":
+                self._steps[output.field] = [[_bfloat16_view(framework)]]
             outputs.append(output)
         self._steps = {field: views for field, views in self._steps.items() if any(views)}
         self.recipe = dataclasses.replace(recipe, outputs=outputs)
@@ -71,6 +73,7 @@ def _device_can_finish(recipe: Recipe, output: Output) -> bool:
         output.dtype not in ("uint8", "int8")
         and output.mean_image is None
         and recipe.mixing is None
+        and not recipe.pad_to
         and output.stored_dtype == "uint8"
         and output.channels in (0, 1, 3, 4)
         and not any(step.touches_values for step in recipe.branches[output.branch].steps)

@@ -34,10 +34,13 @@ class Loader:
         source: A `RecordSource` or another source.
         batch_size: Rows in a full batch.
         transforms: A list or a `Compose` of `safeio.transforms`, for the fields that have a role.
-        roles: The fields that the transforms act on, as name to "image", "mask", "boxes" or
-            "keypoints". By default the first field is the image. One draw serves all of them.
+        roles: The fields that the transforms act on, as name to "image", "mask", "boxes",
+            "keypoints", "per_box", "volume" or "volume_mask", beside those that the source
+            declares. By default the first field is the image. One draw serves all of them.
         channels: 1, 3 (RGB) or 4. With `keep_depth`, None keeps those that are stored.
         keep_depth: Whether images of 16 bits and of floats keep their type and their values.
+        pad_to: Lets images differ in size. They are padded with zeros, below and to the right, to
+            the batch's largest rounded up to this multiple, and `batch.sizes` has their own.
         truncated: "fill" takes what a cut-off JPEG or PNG has, with one warning.
         exif: Whether EXIF orientation is applied.
         dtype: Of images: uint8, or float32 when there is a `Normalize`; also float16 and bfloat16.
@@ -77,6 +80,7 @@ class Loader:
         roles: Mapping[str, str] | None = None,
         channels: int | None = 3,
         keep_depth: bool = False,
+        pad_to: int | None = None,
         truncated: Literal["raise", "fill"] = "raise",
         exif: bool = True,
         dtype: Any = None,
@@ -111,6 +115,7 @@ class Loader:
             "roles": roles,
             "channels": channels,
             "keep_depth": keep_depth,
+            "pad_to": pad_to,
             "truncated": truncated,
             "exif": exif,
             "dtype": dtype,

@@ -111,6 +111,14 @@ class Batch(_Fields):
         self.pad = pad
         self.lengths = lengths
 
+    @property
+    def sizes(self) -> Any:
+        """With `pad_to`, each row's own (height, width), as int64 of (B, 2). Otherwise None."""
+        for lengths in self.lengths.values():
+            if (lengths[0] if isinstance(lengths, list) else lengths).ndim == 2:
+                return lengths
+        return None
+
     def as_dict(self) -> dict[str, Any]:
         """The fields alone, in order, as a plain dict."""
         return dict(self._values)

@@ -3,6 +3,12 @@
 from safeio.transforms import _base, _originals
 from safeio.transforms._affine import RandomAffine, RandomRotation
 from safeio.transforms._base import Compose, Views
+from safeio.transforms._boxes import (
+    ClampBoundingBoxes,
+    ConvertBoundingBoxFormat,
+    RandomIoUCrop,
+    SanitizeBoundingBoxes,
+)
 from safeio.transforms._channels import RGB, Grayscale
 from safeio.transforms._color import ColorJitter, GaussianBlur, RandomGrayscale
 from safeio.transforms._containers import Identity, RandomApply, RandomChoice, RandomOrder
@@ -20,6 +26,15 @@ from safeio.transforms._geometry import (
 from safeio.transforms._interpolation import InterpolationMode
 from safeio.transforms._lambda import Lambda
 from safeio.transforms._mixing import CutMix, MixUp
+from safeio.transforms._scaling import (
+    PadTo,
+    RandomPhotometricDistort,
+    RandomResize,
+    RandomShortestSize,
+    RandomTranspose,
+    RandomZoomOut,
+    ScaleJitter,
+)
 from safeio.transforms._values import (
     ConvertImageDtype,
     Normalize,
@@ -29,14 +44,17 @@ from safeio.transforms._values import (
     ToPureTensor,
     ToTensor,
 )
+from safeio.transforms._volumes import RandomFlip, RandomForegroundCrop, RandomGain, RandomNoise
 
 _base.translators.append(_originals.translate)
 
 __all__ = [
     "RGB",
     "CenterCrop",
+    "ClampBoundingBoxes",
     "ColorJitter",
     "Compose",
+    "ConvertBoundingBoxFormat",
     "ConvertImageDtype",
     "CutMix",
     "FiveCrop",
@@ -49,18 +67,31 @@ __all__ = [
     "Normalize",
     "PILToTensor",
     "Pad",
+    "PadTo",
     "RandomAffine",
     "RandomApply",
     "RandomChoice",
     "RandomCrop",
     "RandomErasing",
+    "RandomFlip",
+    "RandomForegroundCrop",
+    "RandomGain",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomIoUCrop",
+    "RandomNoise",
     "RandomOrder",
+    "RandomPhotometricDistort",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
+    "RandomTranspose",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "TenCrop",
     "ToDtype",
     "ToImage",

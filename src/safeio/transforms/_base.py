@@ -26,6 +26,7 @@ class Values:
     dtype: str = "uint8"
     normalized: bool = False
     stored: str = "uint8"
+    volume: bool = False
 
     @property
     def plain(self) -> bool:
@@ -38,6 +39,8 @@ class Transform:
 
     _sets_size: ClassVar[bool] = False
     _any_pixels: ClassVar[bool] = False  # Whether its step takes more than plain pixels.
+    _only_points: ClassVar[bool] = False  # Whether it leaves all pixels alone.
+    _volumes: ClassVar[bool] = False  # Whether it takes volumes.
 
     def __post_init__(self) -> None:
         # The number of channels is not known yet, so there are no values for any.

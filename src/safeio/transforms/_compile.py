@@ -21,6 +21,7 @@ class Pixels(NamedTuple):
 
     dtype: str
     channels: int
+    volume: bool = False
 
 
 def compile_transforms(
@@ -68,11 +69,14 @@ class _Tree:
         self.ends: dict[int, Values] = {}
         if dtype == "uint8" != start.dtype:
             raise ConfigError(
-                f"keep_depth keeps {start.dtype}, but the loader has dtype='uint8'",
+                f"{'the volumes hold' if start.volume else 'keep_depth keeps'} {start.dtype}, "
+                "but the loader has dtype='uint8'",
                 hint="leave out one of the two",
             )
         mean, gain = [0] * start.channels, [1] * start.channels
-        self._grow(singles, 0, Values(mean, gain, start.dtype, stored=start.dtype))
+        self._grow(
+            singles, 0, Values(mean, gain, start.dtype, stored=start.dtype, volume=start.volume)
+        )
 
     def _grow(self, singles: list[Transform], parent: int, first: Values) -> None:
         """Add a branch up to the first fork, then one for each view and all that follows."""
@@ -99,6 +103,8 @@ class _Tree:
         assert isinstance(views, Fork)
         with views._named():
             refuse_after_erasing(steps)
+            if values.volume:
+                raise ConfigError("volumes have no views")
             each = views._each()
         for view in each:
             self._grow(view + singles[fork + 1 :], number, values)

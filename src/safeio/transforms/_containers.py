@@ -14,7 +14,7 @@ from safeio.transforms._steps import native_steps, values_along
 
 @dataclasses.dataclass
 class _Container(Transform):
-    _any_pixels = True  # Its parts answer for themselves.
+    _any_pixels = _volumes = True  # Its parts answer for themselves.
 
     transforms: Sequence[Transforms]
 

@@ -12,6 +12,7 @@ from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values, refuse_after_normalize
 from safeio.transforms._checks import Fill, Integers
 from safeio.transforms._interpolation import Interpolation, InterpolationMode, resizing
+from safeio.transforms._volumes import crop_sides
 
 _PAD_MODES = {
     "constant": _core.PadMode.CONSTANT,
@@ -55,23 +56,31 @@ class Resize(Transform):
 
 @dataclasses.dataclass
 class CenterCrop(Transform):
-    """Keep the middle (height, width). A smaller image is padded with black."""
+    """Keep the middle (height, width). A smaller image is padded with black.
 
-    _any_pixels = True
+    A volume takes (depth, height, width), and is not padded.
+    """
+
+    _any_pixels = _volumes = True
     _sets_size = True
 
     size: Integers
 
     def _step(self, values: Values, final: Values) -> _core.Step:
+        if sides := crop_sides(self.size, values):
+            return _core.targets.center_crop_volume(sides)
         # torchvision pads with 0, which is no longer black after Normalize.
         return _core.vision.center_crop(_size(self.size), not values.normalized)
 
 
 @dataclasses.dataclass
 class RandomCrop(Transform):
-    """Keep (height, width) at a random place, after padding as `Pad` does."""
+    """Keep (height, width) at a random place, after padding as `Pad` does.
 
-    _any_pixels = True
+    A volume takes (depth, height, width), and is not padded.
+    """
+
+    _any_pixels = _volumes = True
     _sets_size = True
 
     size: Integers
@@ -82,6 +91,10 @@ class RandomCrop(Transform):
 
     def _step(self, values: Values, final: Values) -> _core.Step:
         if_needed = flag("pad_if_needed", self.pad_if_needed)
+        if box := crop_sides(self.size, values):
+            if if_needed or self.padding is not None:
+                raise ConfigError("volumes are not padded", hint="store them padded")
+            return _core.targets.random_crop_volume(box, 0)
         sides = 0 if self.padding is None else self.padding
         padding = _padding(sides, self.fill, self.padding_mode, values, if_needed)
         return _core.vision.random_crop(_size(self.size), padding, if_needed)

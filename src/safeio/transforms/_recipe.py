@@ -22,6 +22,9 @@ ROLES = {
     "mask": Role.MASK,
     "boxes": Role.BOXES,
     "keypoints": Role.KEYPOINTS,
+    "per_box": Role.PER_BOX,
+    "volume": Role.VOLUME,
+    "volume_mask": Role.VOLUME_MASK,
 }
 
 
@@ -88,6 +91,7 @@ class Recipe:
     keep_channels: bool = False
     fill_truncated: bool = False
     mixing: Mixing | None = None
+    pad_to: int = 0
 
     def by_field(self, columns: list[Any]) -> list[Any]:
         """Gather what the engine has for each array of a batch: a list for a field with views,
@@ -101,6 +105,16 @@ class Recipe:
             gathered.append(own if field in views and first is not None else first)
         return gathered
 
+    def lengths_by_field(self, lengths: list[Any]) -> list[Any]:
+        """As `by_field`. The lengths of padded images become rows of height and width."""
+        gathered = self.by_field(lengths)
+        pixels = {o.field for o in self.outputs if o.role in (Role.IMAGE, Role.MASK)}
+        for field in pixels if self.pad_to else ():
+            own = gathered[field]
+            many = isinstance(own, list)
+            gathered[field] = [view.reshape(-1, 2) for view in own] if many else own.reshape(-1, 2)
+        return gathered
+
     def native(self) -> _core.Recipe:
         return _core.Recipe(
             branches=[_core.Branch(list(branch.steps), branch.parent) for branch in self.branches],
@@ -110,6 +124,7 @@ class Recipe:
             reduced_decode=self.reduced_decode,
             seek_bytes=self.seek_memory,
             cache_bytes=self.cache,
+            pad_to=self.pad_to,
             keep_depth=self.keep_depth,
             keep_channels=self.keep_channels,
             fill_truncated=self.fill_truncated,

@@ -22,13 +22,19 @@ def native_steps(singles: list[Transform], first: Values, final: Values) -> list
     for transform, before, values in zip(singles, seen, seen[1:], strict=False):
         with transform._named():
             has_step = type(transform)._step is not Transform._step
+            if has_step and before.volume and not transform._volumes:
+                raise ConfigError(
+                    "it takes images, and not volumes",
+                    hint="volumes take crops of three sizes, RandomFlip, RandomGain, RandomNoise "
+                    "and Normalize",
+                )
             if has_step and len(before.gain) > 4:
                 _refuse_deep(transform, before)
             if (step := transform._step(values, final)) is None:
                 continue
             if not step.touches_values or values.dtype not in FLOATS[:3]:
                 _refuse_deep(transform, before)
-            if not step.touches_values:
+            if not (step.touches_values or transform._only_points):
                 refuse_after_erasing(steps)
             steps.append(step)
     return steps
@@ -44,7 +50,7 @@ def _refuse_deep(transform: Transform, values: Values) -> None:
 
 
 def refuse_after_erasing(steps: list[_core.Step]) -> None:
-    if steps and steps[-1].touches_values:
+    if any(step.touches_values for step in steps):
         raise ConfigError(
             "it cannot follow a RandomErasing of floats",
             hint="move RandomErasing to the end, or before ToTensor and Normalize",

@@ -14,9 +14,10 @@ from safeio.transforms._base import FLOATS, Transform, Values
 from safeio.transforms._checks import Numbers
 
 
-def as_floats(values: Values, dtype: str | None = None, scale: bool = True) -> Values:
+def as_floats(values: Values, dtype: str | None = None, scale: bool | None = None) -> Values:
     """`values` as `dtype`, or as any float. With `scale`, whole numbers are divided by the largest
-    that their type holds."""
+    that their type holds; by default an image's are, and a volume's are not."""
+    scale = not values.volume if scale is None else scale
     if values.dtype in FLOATS:
         kept = "float32" if values.dtype == "float64" else values.dtype
         return dataclasses.replace(values, dtype=dtype or kept)
@@ -83,7 +84,7 @@ def _converted(before: Values, given: Any, scale: bool) -> Values:
 
 @dataclasses.dataclass
 class Normalize(Transform):
-    """(value - mean) / std for each channel. Whole numbers are first scaled to 0..1."""
+    """(value - mean) / std for each channel. An image's whole numbers are first scaled to 0..1."""
 
     mean: Numbers
     std: Numbers
@@ -94,7 +95,7 @@ class Normalize(Transform):
         stds = checks.per_channel("std", self.std, before)
         if min(map(abs, checks.numbers("std", self.std, None))) < 1e-30:
             raise ConfigError(f"std must not be 0, but is {self.std!r}")
-        if before.dtype not in FLOATS and min(means + stds, default=0) > 1:
+        if before.dtype not in FLOATS and not before.volume and min(means + stds, default=0) > 1:
             top = np.iinfo(before.dtype).max
             raise ConfigError(
                 f"mean={self.mean!r} and std={self.std!r} suit values of 0..{top}, "
@@ -108,4 +109,5 @@ class Normalize(Transform):
             old.dtype,
             normalized=True,
             stored=old.stored,
+            volume=old.volume,
         )

@@ -134,8 +134,8 @@ std::shared_ptr<Step> random_mirror(double probability) {
 std::shared_ptr<Step> random_vertical_flip(double probability) {
   return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     if (!rng.chance(probability)) return;
-    plan.move(PointMap::upend(plan.size()),
-              [](Chain& chain) { chain.add<VerticalFlipOp>(chain.size()); });
+    plan.move_scaled(PointMap::upend(plan.size()),
+                     [](Chain& chain) { chain.add<VerticalFlipOp>(chain.size()); });
   });
 }
 

@@ -116,7 +116,7 @@ class ThroughFunction final : public Step {
       chain.restart_from(made);
     }
     const Size after = plan.size();
-    const auto fits = [&](const Chain& chain) { return chain.size() == after; };
+    const auto fits = [&](const Chain& chain) { return chain.size() == chain.scaled(after); };
     if (std::ranges::all_of(plan.chains, fits) && (after == before || plan.points.empty())) return;
     throw Error(ErrorKind::Schema,
                 cat("Lambda turned an image of ", before.width, "x", before.height, " into one of ",
