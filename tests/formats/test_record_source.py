@@ -167,6 +167,7 @@ def test_past_4_gib_in_a_read_only_folder(tmp_path, index):
 
 
 @both_ways
+@pytest.mark.filterwarnings("ignore:.*is cut short")
 def test_a_cut_at_any_byte_keeps_the_whole_records(tmp_path, index):
     path = tmp_path / "a.rec"
     offsets = write_flat(path, 4, index)

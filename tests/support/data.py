@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import textwrap
+import zlib
 from pathlib import Path
 
 import cv2
@@ -49,6 +50,14 @@ def image_record(data, label=0, key=0):
     if np.ndim(label) == 0:
         return struct.pack("<IfQQ", 0, label, key, 0) + data
     return struct.pack(f"<IfQQ{len(label)}f", len(label), 0, key, 0, *label) + data
+
+
+def with_checksum(record):
+    """An image record as `safeio pack` writes it."""
+    head, rest = record[:16], record[24:]
+    labels = rest[: 4 * struct.unpack_from("<I", head)[0]]
+    parity = np.bitwise_xor.reduce(np.frombuffer(head + labels, np.uint8))
+    return head + struct.pack("<IBBH", zlib.crc32(head + rest), parity, 1, 0xC5A1) + rest
 
 
 def frame(payload):

@@ -21,7 +21,16 @@ from support.cli import (
     run,
     write_files,
 )
-from support.data import MAGIC, cv2_decode, encode, image_record, picture, run_python, write_rec
+from support.data import (
+    MAGIC,
+    cv2_decode,
+    encode,
+    image_record,
+    picture,
+    run_python,
+    with_checksum,
+    write_rec,
+)
 
 
 def test_bad_images_are_all_listed_and_fail_the_run():
@@ -38,7 +47,7 @@ def test_skipping_keeps_the_bytes_labels_and_names_of_the_rest(threads):
     code, out, _ = run("pack", "photos", "train.rec", "--skip-bad", "--threads", threads)
     assert code == 0 and "cut off.jpg" in out
     assert read_payloads("train.rec") == {
-        key: image_record(data, int(name.startswith("dog")), key)
+        key: with_checksum(image_record(data, int(name.startswith("dog")), key))
         for key, (name, data) in enumerate(messy_files().items())
         if "cut off" not in name
     }
@@ -52,8 +61,8 @@ def test_a_list_keeps_its_ids_its_order_and_all_its_labels():
     Path("set.lst").write_text("70\t1.5\t2\tb c.jpg\n3\t9\ta.jpg\n")
     assert run("pack", "set.lst", "set.rec", "--root", "images").code == 0
     assert list(read_payloads("set.rec").items()) == [
-        (70, image_record(jpeg(1) + MAGIC * 3, [1.5, 2], 70)),
-        (3, image_record(jpeg(0), 9, 3)),
+        (70, with_checksum(image_record(jpeg(1) + MAGIC * 3, [1.5, 2], 70))),
+        (3, with_checksum(image_record(jpeg(0), 9, 3))),
     ]
 
 

@@ -1,5 +1,6 @@
 #include "bindings/bindings.h"
 #include "bindings/scan_labels.h"
+#include "sources/recordio/checksum.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/index_file.h"
 #include "sources/recordio/record_source.h"
@@ -54,13 +55,14 @@ py::tuple parse_index(const std::string& path, const Limits& limits) {
 void bind_recordio(py::module_& module) {
   using Paths = std::vector<std::pair<std::string, std::optional<std::string>>>;
   py::class_<RecordSource, Source, std::shared_ptr<RecordSource>>(module, "RecordSource")
-      .def(py::init([](const Paths& paths, const LabelOptions& labels, const Limits& limits) {
+      .def(py::init([](const Paths& paths, const LabelOptions& labels, const Limits& limits,
+                       bool checksums) {
              std::vector<recordio::RecordFile> files;
              for (const auto& [path, index] : paths) files.push_back({path, index});
              return without_gil(
-                 [&] { return std::make_shared<RecordSource>(files, labels, limits); });
+                 [&] { return std::make_shared<RecordSource>(files, labels, limits, checksums); });
            }),
-           "paths"_a, "labels"_a, "limits"_a)
+           "paths"_a, "labels"_a, "limits"_a, "checksums"_a = true)
       .def("scan_labels", scan_labels<RecordSource>, "start"_a, "stop"_a)
       .def("metadata", [](const RecordSource& source) {
         py::list places;
@@ -80,6 +82,12 @@ void bind_recordio(py::module_& module) {
       "frame",
       [](const py::buffer& payload) {
         return py::bytes(recordio::frame(BorrowedBytes(payload).bytes()));
+      },
+      "payload"_a);
+  module.def(
+      "checksum",
+      [](const py::buffer& payload) {
+        return recordio::checksum_of(recordio::ImageRecord(BorrowedBytes(payload).bytes()));
       },
       "payload"_a);
   module.def("parse_index", parse_index, "path"_a, "limits"_a);

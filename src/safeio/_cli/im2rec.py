@@ -11,7 +11,7 @@ import typer
 from safeio._base.wording import counted
 from safeio._cli.console import progress_bars, say, show_problems
 from safeio._cli.writing import announce
-from safeio._compat.mxnet.im2rec import find_lists, write_lists
+from safeio._compat.mxnet.im2rec import find_lists, plain_record, write_lists
 from safeio._tools.pack import Conversion, pack
 from safeio._tools.report import shortened
 from safeio.errors import ConfigError
@@ -96,6 +96,7 @@ def _pack_list(path: str, given: argparse.Namespace) -> bool:
             root=given.root,
             conversion=None if given.pass_through else conversion,
             all_labels=given.pack_label,
+            record=plain_record,
             on_bad="keep" if given.pass_through else "skip",
             force=True,
             threads=None if given.num_thread is None else max(given.num_thread, 1),

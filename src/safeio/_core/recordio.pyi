@@ -11,7 +11,11 @@ from ._source import _Buffer, _Int64s
 
 class RecordSource(Source):
     def __init__(
-        self, paths: Sequence[tuple[bytes, bytes | None]], labels: LabelOptions, limits: Limits
+        self,
+        paths: Sequence[tuple[bytes, bytes | None]],
+        labels: LabelOptions,
+        limits: Limits,
+        checksums: bool = True,
     ) -> None: ...
     def scan_labels(
         self, start: int, stop: int
@@ -26,4 +30,5 @@ class File:
     def scan(self) -> NDArray[np.uint64]: ...
 
 def frame(payload: _Buffer) -> bytes: ...
+def checksum(payload: _Buffer) -> int: ...
 def parse_index(path: bytes, limits: Limits) -> tuple[_Int64s, _Int64s, bytes]: ...

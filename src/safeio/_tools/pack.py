@@ -6,7 +6,8 @@ import contextlib
 import dataclasses
 import os
 import threading
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from safeio import _core
 from safeio._base.arguments import Path
@@ -18,6 +19,7 @@ from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio.errors import ConfigError, DataError, FormatError, SchemaError
 
+MakeRecord = Callable[[int, Any, bytes | memoryview], bytes]
 OnBad = Literal["fail", "skip", "keep"]
 """With "keep", a file that doesn't decode is reported, but is packed as it is."""
 
@@ -52,6 +54,7 @@ def pack(
     root: Path | None = None,
     conversion: Conversion | None = None,
     all_labels: bool = True,
+    record: MakeRecord = PACKED.record,
     on_bad: OnBad = "fail",
     force: bool = False,
     threads: int | None = None,
@@ -62,6 +65,7 @@ def pack(
     Args:
         conversion: Without one, each file's bytes are packed unchanged.
         all_labels: Whether a line's every label is packed, or only its first.
+        record: Makes the payload of a key, a label and an image.
         on_bad: With "fail", a bad image means that no file is made; the rest are still checked.
     """
     path = existing_path("the source", path)
@@ -69,7 +73,7 @@ def pack(
     data = _open(path, root)
     problems: list[DataError] = []
     good = 0
-    packer = _Packer(data, conversion, all_labels)
+    packer = _Packer(data, conversion, all_labels, record)
     slices = map_slices(packer.items, range(len(data)), thread_count(threads))
     with packed, contextlib.closing(slices):
         for items, done, _ in slices:
@@ -110,7 +114,10 @@ class _Item(NamedTuple):
 class _Packer(threading.local):
     """Makes records of a source's samples, with buffers of its own for each thread."""
 
-    def __init__(self, data: Contents, conversion: Conversion | None, all_labels: bool) -> None:
+    def __init__(
+        self, data: Contents, conversion: Conversion | None, all_labels: bool, record: MakeRecord
+    ) -> None:
+        self._record = record
         self._data = data
         self._all_labels = all_labels
         self._converter = None
@@ -128,14 +135,17 @@ class _Packer(threading.local):
             if cause := PACKED.refusal(key, labels):
                 lineno = data.line_of(position)
                 raise SchemaError(cause, path=data.target.path, record=position, lineno=lineno)
+            if labels.size > 1 and not self._all_labels:
+                told = "has lines with several labels, and only the first is packed"
+                data.warn([("labels", f"{data.target.path} {told}; --pack-label packs them all")])
             label = labels if self._all_labels and labels.size > 1 else labels[0]
             if self._converter is None:
-                payload = PACKED.record(key, label, file.data)
+                payload = self._record(key, label, file.data)
                 _core.decode(file, 0, False, False, data.limits)
             else:
                 converted, notices = self._converter.convert(file)
                 data.warn(notices)
-                payload = PACKED.record(key, label, converted)
+                payload = self._record(key, label, converted)
         except DataError as error:
             if error.path is None:
                 vars(error).update(data.locate(position))

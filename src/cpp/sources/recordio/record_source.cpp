@@ -4,12 +4,35 @@
 #include <array>
 #include <cmath>
 
+#include "io/decimal.h"
+#include "io/sniff.h"
+#include "sources/recordio/checksum.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/image_record.h"
 #include "sources/recordio/index_file.h"
 #include "sources/recordio/scan.h"
 
 namespace safeio::recordio {
+namespace {
+
+constexpr size_t kSignatureBytes = 32;
+
+std::optional<uint64_t> id2_at(const File& file, uint64_t offset) {
+  std::array<uint8_t, kFrameBytes + ImageRecord::kHeaderBytes> head{};
+  if (offset + head.size() > file.size()) return std::nullopt;
+  file.read(offset, head.data(), head.size());
+  if (load<uint32_t>(head.data()) != kMagic) return std::nullopt;
+  return load<uint64_t>(&head[head.size() - sizeof(uint64_t)]);
+}
+
+/// A wrong count of labels puts the image's start in the wrong place.
+bool image_follows_labels(const ImageRecord& record) {
+  const std::string_view start = as_text(record.image);
+  return identify(record.image) == Content::Image || start.starts_with("BM") ||
+         (start.size() > 1 && start[0] == 'P' && is_digit(start[1]));
+}
+
+}  // namespace
 
 class RecordSource::RecordReader final : public Reader {
  public:
@@ -21,7 +44,14 @@ class RecordSource::RecordReader final : public Reader {
     sample.values[0].bytes = images_ ? record.image : Bytes{};
     labels_.resize(label_count(position, record));
     for (size_t i = 0; i < labels_.size(); ++i) labels_[i] = record.label(i);
-    store_labels(labels_, source_.fields()[1], sample.values[1], label_scratch_);
+    try {
+      store_labels(labels_, source_.fields()[1], sample.values[1], label_scratch_);
+    } catch (Error& error) {
+      if (!image_follows_labels(record)) {
+        error.hint = "no image follows the labels, so the record's header may be damaged";
+      }
+      throw;
+    }
   }
 
   void will_need(int64_t position) override {
@@ -38,7 +68,8 @@ class RecordSource::RecordReader final : public Reader {
     const Entry& entry = source_.entries_[position];
     const File& file = file_of(entry);
     if (!images_ && !entry.overrun) {
-      if (const std::optional<ImageRecord> record = fetch_header(file, entry)) return *record;
+      const std::optional<ImageRecord> header = fetch_header(file, entry);
+      if (header && (!claims_checksum(header->id2) || labels_agree(*header))) return *header;
     }
     Record record;
     try {
@@ -57,11 +88,33 @@ class RecordSource::RecordReader final : public Reader {
                                     " of ", file.path(), " are in no record that its index lists;",
                                     " run `safeio check` on it")});
     }
-    return ImageRecord(record.payload);
+    const ImageRecord whole(record.payload);
+    if (source_.checksums_ && claims_checksum(whole.id2) && whole.id2 != checksum_of(whole) &&
+        !among_unchecked(position, file)) {
+      throw Error(ErrorKind::Format, "the record is damaged: it does not match its checksum",
+                  "restore the file, or copy the good records with `safeio repair`; if a program "
+                  "changed them and kept their id2, pass checksums=False to RecordSource");
+    }
+    return whole;
   }
 
  private:
-  /// The header and labels alone, if the record is in one piece and they are short.
+  /// Whether the records on both sides use id2 for something else. Then this one's is another
+  /// writer's, such as a hash, and starts like a checksum by chance.
+  bool among_unchecked(int64_t position, const File& file) {
+    bool any = false;
+    for (const int64_t near : {position - 1, position + 1}) {
+      if (near < 0 || near >= source_.size() || source_.entries_[near].file != file_number_)
+        continue;
+      const std::optional<uint64_t> id2 = id2_at(file, source_.entries_[near].offset);
+      if (id2.value_or(0) == 0 || claims_checksum(*id2)) return false;
+      any = true;
+    }
+    return any;
+  }
+
+  /// The header, the labels and the image's start, if the record is in one piece and they are
+  /// short.
   std::optional<ImageRecord> fetch_header(const File& file, const Entry& entry) {
     const size_t count = std::min<size_t>(entry.size, head_.size());
     if (count < kFrameBytes + ImageRecord::kHeaderBytes) return std::nullopt;
@@ -69,7 +122,8 @@ class RecordSource::RecordReader final : public Reader {
     file.read(entry.offset, head_.data(), count);
     file.check_unchanged();
     const uint64_t length = load<uint32_t>(&head_[4]), labels = load<uint32_t>(&head_[8]);
-    const uint64_t needed = ImageRecord::kHeaderBytes + 4 * labels;
+    const uint64_t image = ImageRecord::kHeaderBytes + 4 * labels;
+    const uint64_t needed = std::max(image, std::min(image + kSignatureBytes, length));
     if (load<uint32_t>(head_.data()) != kMagic ||
         kFrameBytes + (length + 3) / 4 * 4 != entry.size ||
         needed > std::min<uint64_t>(length, count - kFrameBytes)) {
@@ -96,26 +150,30 @@ class RecordSource::RecordReader final : public Reader {
 };
 
 RecordSource::RecordSource(const std::vector<RecordFile>& files, const LabelOptions& labels,
-                           const Limits& limits)
-    : Source(limits) {
+                           const Limits& limits, bool checksums)
+    : Source(limits), checksums_(checksums) {
   for (const RecordFile& file : files) add_file(file, files.size());
   if (labels.width.value_or(1) != 1) class_is_first_label_.assign(files.size(), false);
+  fields_ = {{"data", kUInt8, {Field::kVarying}, true}, find_label_field(labels)};
+}
 
+Field RecordSource::find_label_field(const LabelOptions& labels) const {
   RecordReader reader(*this, false);
   std::vector<Notice> unused;
-  size_t fewest = SIZE_MAX, most = 0;
+  std::vector<size_t> sure, doubtful;
   for (const size_t place : sample_places(entries_.size())) {
     try {
       const auto position = static_cast<int64_t>(place);
-      const size_t count = reader.label_count(position, reader.fetch(position, unused));
-      fewest = std::min(fewest, count);
-      most = std::max(most, count);
+      const ImageRecord record = reader.fetch(position, unused);
+      (image_follows_labels(record) ? sure : doubtful)
+          .push_back(reader.label_count(position, record));
     } catch (const Error& error) {
       if (!error.skippable()) throw;  // Local damage raises when it is read.
     }
   }
-  if (most == 0) fewest = most = 1;
-  fields_ = {{"data", kUInt8, {Field::kVarying}, true}, label_field(labels, fewest, most)};
+  if (doubtful.size() > sure.size()) sure.insert(sure.end(), doubtful.begin(), doubtful.end());
+  if (sure.empty()) sure = {1};
+  return label_field(labels, std::ranges::min(sure), std::ranges::max(sure));
 }
 
 void RecordSource::add_file(const RecordFile& file, size_t files) {
@@ -128,6 +186,13 @@ void RecordSource::add_file(const RecordFile& file, size_t files) {
   };
   if (file.index) {
     std::deque<uint64_t> offsets = read_index(*file.index, *records, limits(), files);
+    if (const auto lost = offsets.end() - std::ranges::lower_bound(offsets, records->size())) {
+      notices_.push_back(
+          {"cut short",
+           cat(file.path, " is cut short: it ends at byte ", with_commas(records->size()),
+               ", before ", with_commas(lost), " of the ", with_commas(offsets.size()),
+               " records that its index lists; copy or unpack it again")});
+    }
     while (!offsets.empty()) {
       const uint64_t offset = offsets.front();
       offsets.pop_front();

@@ -21,7 +21,7 @@ struct RecordFile {
 class RecordSource final : public Source {
  public:
   RecordSource(const std::vector<RecordFile>& files, const LabelOptions& labels,
-               const Limits& limits);
+               const Limits& limits, bool checksums = true);
 
   [[nodiscard]] int64_t size() const override { return static_cast<int64_t>(entries_.size()); }
   [[nodiscard]] std::unique_ptr<Reader> reader() const override;
@@ -44,8 +44,10 @@ class RecordSource final : public Source {
   };
 
   void add_file(const RecordFile& file, size_t files);
+  [[nodiscard]] Field find_label_field(const LabelOptions& labels) const;
   bool set_aside_metadata(size_t first_entry, const File& file);
 
+  bool checksums_;  ///< Whether records that have one are verified.
   FileSet files_;
   std::deque<Entry> entries_;  // A vector would need twice the memory while it grows.
   std::vector<Entry> metadata_;

@@ -1,13 +1,15 @@
-"""The lists that MXNet's im2rec writes and reads."""
+"""The lists and records that MXNet's im2rec writes and reads."""
 
 from __future__ import annotations
 
 import os
 import random
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from safeio._base.arguments import Path
 from safeio._base.notices import warn
+from safeio._formats.registry import PACKED
 from safeio._storage.drafts import write_whole
 from safeio._storage.paths import existing_path, storage_error
 from safeio.errors import ConfigError, FormatError
@@ -65,6 +67,12 @@ def find_lists(prefix: Path) -> list[str]:
     raise ConfigError(
         f"no list matches {absolute}*.lst", hint="run the same command with --list first"
     )
+
+
+def plain_record(key: int, label: Any, image: bytes | memoryview) -> bytes:
+    """Byte for byte MXNet's, which has 0 for id2 where ours has a checksum."""
+    record = PACKED.record(key, label, image)
+    return record[:16] + bytes(8) + record[24:]
 
 
 def _image_folders(root: str, extensions: Collection[str], recursive: bool) -> dict[str, list[str]]:

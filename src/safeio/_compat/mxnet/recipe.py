@@ -32,7 +32,9 @@ def make_recipe(k: Keywords, dtype: str, source: Source) -> Recipe:
     """`source` is read only if a mean image has to be computed."""
     channels = k.data_shape[0]
     steps = _pixel_steps(k)
-    pixels = Recipe(branches=[Branch(tuple(steps))], channels=channels, exif=channels != 4)
+    pixels = Recipe(
+        branches=[Branch(tuple(steps))], channels=channels, exif=k.exif and channels != 4
+    )
     if k.mirror or k.rand_mirror:
         steps.append(_core.vision.random_mirror(1 if k.mirror else 0.5))
     if dtype not in ("uint8", "int8") and (k.max_random_contrast or k.max_random_illumination):

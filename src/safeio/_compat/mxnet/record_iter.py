@@ -72,6 +72,7 @@ class ImageRecordIter(RecordIterator):
         output: "mxnet" if the program has imported it, else "numpy"; or "torch".
         device: A GPU, such as "cuda", on which batches arrive as torch tensors.
         limits: Ceilings on what the input may claim.
+        exif: Whether images of 1 or 3 channels are turned as their orientation tag says.
 
     Attributes:
         batch_size: Rows in every batch.
@@ -151,6 +152,7 @@ class ImageRecordIter(RecordIterator):
         output: Literal["numpy", "mxnet", "torch"] | None = None,
         device: Any = None,
         limits: Limits | None = None,
+        exif: bool = True,
         **unknown: Any,
     ) -> None:
         self._open(read_keywords(ImageRecordIter.__init__, locals(), unknown))

@@ -15,7 +15,7 @@ from safeio import _core
 from safeio._base.arguments import Path, one_of, path_text, whole_number
 from safeio._base.limits import Limits
 from safeio._compat.mxnet.decoding import decode
-from safeio._formats.recordio.header import make_header, read_header
+from safeio._formats.recordio.header import Checksum, make_header, read_header, with_checksum
 from safeio._formats.recordio.reader import RecordReader
 from safeio._formats.recordio.writer import RecordWriter, readable_path, writer_of
 from safeio._outputs.mxnet_arrays import to_image, to_numpy
@@ -220,7 +220,8 @@ def pack(header: IRHeader | Sequence[Any], s: _Bytes) -> bytes:
             f"header must be (flag, label, id, id2), with numbers for labels and whole ids from 0, "
             f"not {header!r} ({error})"
         ) from None
-    return start + _as_bytes("s", s)
+    record = start + _as_bytes("s", s)
+    return with_checksum(record) if isinstance(second_id, Checksum) else record
 
 
 def unpack(s: _Bytes) -> tuple[IRHeader, bytes]:

@@ -18,7 +18,7 @@ from safeio._formats.description import Description, Fact, size_fact
 from safeio._formats.entry import SKIPPING, Keys, Target
 from safeio._formats.folder.class_folders import visible_entries
 from safeio._formats.probe import Probe
-from safeio._formats.recordio.header import make_header
+from safeio._formats.recordio.header import make_header, with_checksum
 from safeio._formats.recordio.index import Index
 from safeio._formats.recordio.layout import Layout
 from safeio._formats.recordio.packed_set import PackedSet
@@ -130,7 +130,7 @@ class RecordIO(WritableFormat):
         return f"the id {key} is negative" if key < 0 else None
 
     def record(self, key: int, label: Any, image: bytes | memoryview) -> bytes:
-        return make_header(label, key, 0) + image
+        return with_checksum(make_header(label, key, 0) + image)
 
     def repair(
         self,

@@ -7,11 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from safeio import _core
 from safeio._base.notices import warn
 from safeio._outputs.mxnet_arrays import to_numpy
 from safeio.errors import FormatError
 
 _HEADER = struct.Struct("<IfQQ")
+_ID2 = slice(16, 24)
+
+
+class Checksum(int):
+    """An id2 that was found to be its record's checksum. Packing it again makes a new one."""
+
+
+def with_checksum(record: bytes) -> bytes:
+    """`record`, with its checksum for id2."""
+    checksum = _core.recordio.checksum(record).to_bytes(8, "little")
+    return b"".join([record[: _ID2.start], checksum, memoryview(record)[_ID2.stop :]])
 
 
 def make_header(label: Any, first_id: int, second_id: int) -> bytes:
@@ -47,4 +59,6 @@ def read_header(record: bytes) -> tuple[tuple[int, Any, int, int], int]:
         )
     if flag:
         label = np.frombuffer(record, "<f4", flag, _HEADER.size).copy()
+    if second_id >> 40 and second_id == _core.recordio.checksum(record):
+        second_id = Checksum(second_id)
     return (flag, label, first_id, second_id), end

@@ -14,15 +14,22 @@ from safeio import _core
 from safeio._base.limits import native_limits
 
 _Int64s = NDArray[np.int64]
-_DECIMAL = re.compile(r"[0-9]{1,30}\.[0-9]{0,100}([eE]\+?[0-9]{1,2})?")
+_DECIMAL = re.compile(r"[0-9]{1,30}(\.[0-9]{0,100})?([eE]\+?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.\xa0\u202f][0-9]{3})+")
 
 
 def plain_key(text: str) -> str:
-    """A key as it stands, but a whole number without the point that a spreadsheet or NumPy adds."""
-    if "." in text and _DECIMAL.fullmatch(text):
+    """A key as it stands, but a whole number without what a spreadsheet or NumPy adds."""
+    if ("." in text or "+" in text) and _DECIMAL.fullmatch(text):
         whole, divisor = decimal.Decimal(text).as_integer_ratio()
         return str(whole) if divisor == 1 else text
     return text
+
+
+def whole_key(text: str) -> int:
+    """Raises a ValueError if it is no whole number."""
+    text = plain_key(text)
+    return int(re.sub(r"\D", "", text) if not text.isdigit() and _GROUPED.fullmatch(text) else text)
 
 
 def index_lines(path: str) -> Iterator[tuple[str, int, int]]:

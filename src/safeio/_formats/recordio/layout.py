@@ -104,9 +104,28 @@ class Layout:
         except DataError as error:
             warn(f"the keys of the old index are not kept: on line {error.lineno}, {error.cause}")
             return None
+        return [index.key(place) if place >= 0 else None for place in self._places(index)]
+
+    def lost(self, index: Index) -> dict[int, range]:
+        """By the start of each damaged span, the places in `index` of the records that it held.
+
+        Where the file is cut between two records, its end counts as a span.
+        """
+        places = self._places(index)
+        end = [self._file.size] if self._intact[-1] else []
+        lost = {}
+        for start in self._starts[~self._intact].tolist() + end:
+            after = int(np.searchsorted(self.records, start))
+            around = places[max(after - 1, 0) : after + 1]
+            if min(around, default=0) >= 0:
+                stop = places[after] if after < len(places) else len(index.offsets)
+                lost[start] = range(places[after - 1] + 1 if after else 0, stop)
+        return lost
+
+    def _places(self, index: Index) -> list[int]:
+        """The place in `index` of each of `records`, or -1."""
         runs = np.split(self.records, np.searchsorted(self.records, self._starts[~self._intact]))
-        places = [place for run in runs if len(run) for place in index.follow(run).tolist()]
-        return [index.key(place) if place >= 0 else None for place in places]
+        return [place for run in runs if len(run) for place in index.follow(run).tolist()]
 
     def _ids(self, offsets: _Int64s) -> list[str] | None:
         """The ids in the records' headers, or None if most of them are not image records."""

@@ -11,7 +11,8 @@ from typing import Any
 
 from safeio import _core
 from safeio._base.limits import native_limits
-from safeio._formats.recordio.index import index_lines, plain_key
+from safeio._base.notices import warn
+from safeio._formats.recordio.index import index_lines, whole_key
 from safeio.errors import DataError, FormatError
 
 
@@ -68,7 +69,7 @@ class RecordReader:
         offsets: dict[Any, int] = {}
         for text, offset, lineno in index_lines(path):
             try:
-                key = key_type(plain_key(text) if key_type is int else text)
+                key = whole_key(text) if key_type is int else key_type(text)
             except ValueError:
                 cause = f"the key {text!r} does not suit key_type"
                 hint = "pass key_type=str for names"
@@ -85,6 +86,11 @@ class RecordReader:
                 f"{tried.count(False)} of {len(tried)} offsets that were tried",
                 path=path,
                 hint=self._rebuild_hint(),
+            )
+        if lost := sum(offset >= self.file.size for offset in offsets.values()):
+            warn(
+                f"{self.path} is cut short: it ends at byte {self.file.size:,}, before {lost:,} of "
+                f"the {len(offsets):,} records that its index lists; copy or unpack it again"
             )
         return offsets
 

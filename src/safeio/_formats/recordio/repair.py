@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
+from typing import Any
 
 from safeio._base.arguments import Path, path_text
 from safeio._base.notices import warn
+from safeio._base.wording import counted
 from safeio._formats.entry import Format, Target
+from safeio._formats.recordio.index import Index
 from safeio._formats.recordio.layout import Layout
 from safeio._formats.recordio.packed_set import PackedSet
 from safeio._formats.recordio.source import index_beside
@@ -15,7 +19,7 @@ from safeio._formats.sidecars import classes_path, read_classes, sidecar
 from safeio._formats.writable import Checker, Outcome
 from safeio._storage.drafts import require_writable, write_whole
 from safeio._storage.paths import existing_path
-from safeio.errors import ConfigError
+from safeio.errors import ConfigError, DataError, FormatError
 
 
 def repair(
@@ -46,13 +50,40 @@ def repair(
             if offset not in bad:
                 packed.write(layout.read(offset), key)
             copying(done, len(keys))
-        outcome = packed.finish(read_classes(records), dropped)
+        outcome = packed.finish(read_classes(records), _each_record(dropped, layout, index))
     if dropped and outcome.records > samples - len(dropped):
         warn(
             "the key ranges in InsightFace's metadata still span the dropped records; safeio "
             "reads the copy, but code that asks for every key in a range must allow for gaps"
         )
     return outcome
+
+
+def _each_record(
+    dropped: list[DataError], layout: Layout, index_path: str | None
+) -> list[DataError]:
+    """An error for each record that is lost, where `dropped` has one for a whole damaged span."""
+    lost: dict[int, range] = {}
+    if index_path is not None:
+        with contextlib.suppress(DataError):  # Finding the keys has warned of it.
+            lost = layout.lost(index := Index(index_path))
+    if spans := sum(error.offset not in lost for error in layout.damage()):
+        warn(
+            f"no index tells how many records were in {counted(spans, 'damaged span')}; "
+            "each counts as one"
+        )
+    errors = list(dropped)
+    told = {error.offset for error in dropped}
+    for start, places in lost.items():
+        cause = f"the record is one of {len(places):,} that were lost from byte {start:,} on"
+        for place in places[start in told :]:
+            key = index.key(place)
+            where: dict[str, Any] = {
+                "offset": int(index.offsets[place]),
+                "key": int(key) if key.isdecimal() else key,
+            }
+            errors.append(FormatError(cause, path=layout.path, **where))
+    return sorted(errors, key=lambda error: error.offset or 0)
 
 
 def rebuild_index(path: Path, output: Path | None, force: bool) -> Outcome:

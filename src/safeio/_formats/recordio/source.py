@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from safeio import _core
-from safeio._base.arguments import Path, as_list
+from safeio._base.arguments import Path, as_list, flag
 from safeio._base.limits import Limits, native_limits
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
 from safeio._storage.paths import existing_path, storage_error
@@ -24,6 +24,7 @@ class RecordSource(LabelledSource):
         label_dtype: int32, int64, float32 or float64. By default a single label is int64, and
             several are float32.
         label_width: Labels a record, or "varying". By default it is told from the records.
+        checksums: Whether records that have one, as those of `safeio pack` do, are verified.
         limits: Ceilings on what the input may claim.
     """
 
@@ -34,6 +35,7 @@ class RecordSource(LabelledSource):
         *,
         label_dtype: Any = None,
         label_width: LabelWidth = None,
+        checksums: bool = True,
         limits: Limits | None = None,
     ) -> None:
         files = [file for entry in as_list(path) for file in find_record_files(entry)]
@@ -47,6 +49,7 @@ class RecordSource(LabelledSource):
             ],
             label_options(label_dtype, label_width),
             native_limits(limits),
+            flag("checksums", checksums),
         )
         super().__init__(
             self._records,
@@ -55,6 +58,7 @@ class RecordSource(LabelledSource):
             index=False if index is False else indexes,
             label_dtype=label_dtype,
             label_width=label_width,
+            **({} if checksums else {"checksums": False}),
         )
 
 

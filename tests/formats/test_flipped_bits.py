@@ -1,0 +1,168 @@
+"""One flipped bit at a time, in a small file of each format of records, lists and tables.
+
+Run as a script, it flips every bit, and prints the table in docs/reliability.md.
+"""
+
+import collections
+import json
+import logging
+import os
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import safeio
+from support.data import (
+    encode,
+    image_record,
+    picture,
+    run_python,
+    with_checksum,
+    write_payloads,
+)
+from support.tables import KALDI, Writer
+
+FLIPS = 200
+OUTCOMES = ["unchanged", "told", "changed"]
+IMAGES = [encode(picture(3, 2, seed), ".bmp") for seed in range(4)]  # No checksum of their own.
+MATRICES = {f"utt{n}": np.arange(6, dtype=np.float32).reshape(2, 3) + n / 4 for n in range(4)}
+
+
+def records(checksums, labels=(3, 0, 1, 2), index=True, flipped="a.rec"):
+    payloads = [image_record(IMAGES[n], labels[n], 10 + n) for n in range(4)]
+    write_payloads("a.rec", list(map(with_checksum if checksums else bytes, payloads)), None, index)
+    return flipped, lambda: safeio.RecordSource("a.rec")
+
+
+def image_list(header, line):
+    for number, image in enumerate(IMAGES):
+        Path(f"{'pqrs'[number] * 3}.bmp").write_bytes(image)
+    lines = [line.format(id=10 + n, path=f"{'pqrs'[n] * 3}.bmp", label=n % 3) for n in range(4)]
+    Path("a.txt").write_text(header + "\n".join(lines) + "\n")
+    return "a.txt", lambda: safeio.FolderSource("a.txt")
+
+
+def ctf():
+    lines = [f"{n // 2} |x {n}.5 -2 3e2 |y {n % 3}:1\n" for n in range(8)]
+    Path("a.ctf").write_text("".join(lines))
+    streams = {"x": safeio.Stream(3), "y": safeio.Stream(3, sparse=True)}
+    return "a.ctf", lambda: safeio.CTFSource("a.ctf", streams)
+
+
+def kaldi(binary, flipped="a.ark"):
+    writer = Writer(binary)
+    offsets = writer.ark("a.ark", {key: writer.array(value) for key, value in MATRICES.items()})
+    Path("a.scp").write_text("".join(f"{key} a.ark:{at}\n" for key, at in offsets.items()))
+    return flipped, lambda: safeio.KaldiSource(flipped)
+
+
+def kaldi_copy(name):
+    shutil.copy(KALDI / name, "a.ark")
+    return "a.ark", lambda: safeio.KaldiSource("a.ark")
+
+
+# Each writes its files, and returns the one to damage and a function that opens the source.
+EXACT = {
+    "`.rec` with checksums": lambda: records(True),
+    "`.rec` with checksums, three labels, no index": lambda: records(
+        True, [[n, 0.5, -n] for n in range(4)], index=False
+    ),
+    "`.idx`": lambda: records(False, flipped="a.idx"),
+}
+FORMATS = {
+    **EXACT,
+    "`.rec` without checksums": lambda: records(False),
+    "`.lst`": lambda: image_list("", "{id}\t{label}.000000\t{path}"),
+    "Paths and labels": lambda: image_list("", "{path} {label}"),
+    "A list with a header and commas": lambda: image_list(
+        "id,file,width,label\n", '{id},"{path}",3,{label}'
+    ),
+    "CTF": ctf,
+    "Kaldi ark, binary": lambda: kaldi(True),
+    "Kaldi ark, compressed": lambda: kaldi_copy("feats.method2.ark"),
+    "Kaldi ark, text": lambda: kaldi(False),
+    "Kaldi scp": lambda: kaldi(True, "a.scp"),
+}
+
+
+def plain(value):
+    if isinstance(value, safeio.CSR):
+        return tuple(map(plain, (value.data, value.indices, value.indptr)))
+    return value.dtype.name, value.shape, value.tobytes()
+
+
+def epoch(open_source):
+    """The samples that come, and whether there was an error or a warning."""
+    samples = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            source = open_source()
+            with safeio.Loader(source, 1, on_error="skip", threads=1) as loader:
+                for batch in loader:
+                    if not batch.pad:
+                        samples.append((str(batch.key[0]), *map(plain, batch)))
+        except safeio.DataError:
+            return samples, True
+    return samples, bool(caught or loader.errors)
+
+
+def sweep(name, flips=None):
+    """Counts the outcomes. It notes each bit in a file first, in case it gets no further."""
+    file, open_source = FORMATS[name]()
+    whole = Path(file).read_bytes()
+    right, told = epoch(open_source)
+    assert len(right) >= 3 and not told
+    counts = collections.Counter()
+    for bit in np.random.default_rng(0).permutation(8 * len(whole))[:flips].tolist():
+        Path("../at").write_text(f"{name}, bit {bit}")
+        damaged = bytearray(whole)
+        damaged[bit // 8] ^= 1 << bit % 8
+        os.unlink(file)
+        Path(file).write_bytes(damaged)
+        samples, told = epoch(open_source)
+        none_wrong = set(samples) <= set(right)
+        counts[
+            "told" if told and none_wrong else "unchanged" if samples == right else "changed"
+        ] += 1
+    return counts
+
+
+def sweep_all(folder, flips=None):
+    logging.disable()
+    for number, name in enumerate(FORMATS):
+        os.mkdir(f"{folder}/{number}")
+        os.chdir(f"{folder}/{number}")
+        yield name, sweep(name, flips)
+
+
+@pytest.fixture(scope="module")
+def totals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flips")
+    script = f"""
+        import json, sys
+        from formats.test_flipped_bits import sweep_all
+        print(json.dumps(dict(sweep_all(sys.argv[1], {FLIPS}))))
+    """
+    done = run_python(script, folder, timeout=280)
+    assert done.returncode == 0, f"{(folder / 'at').read_text()}: {done.stderr}"
+    assert not done.stderr
+    return json.loads(done.stdout)
+
+
+def test_no_flip_crashes_or_hangs_and_checksums_let_no_wrong_value_through(totals):
+    assert list(totals) == list(FORMATS)
+    for name, counts in totals.items():
+        assert counts["told"] > 0 and sum(counts.values()) >= 150, name
+        assert name not in EXACT or "changed" not in counts, name
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, counts in sweep_all(scratch):
+            numbers = [counts.total(), *(counts[outcome] for outcome in OUTCOMES)]
+            print(f"| {name} |", *(f"{number:,} |" for number in numbers), flush=True)
