@@ -99,7 +99,7 @@ def test_a_damaged_line_is_named(read, line, message, first):
     [
         ("", "the list is empty"),
         ("id\tlabel\tpath\n", "holds only"),
-        ("0,1,x.jpg\n1,1,y.jpg\n", "with tabs"),
+        ("x.jpg,cat\ny.jpg,dog\n", "TableSource"),
         ("x.jpg\ny.jpg\n", "a path and a label"),
         ("0\t0\n1\t512\n", "expected an id"),
         ("<!DOCTYPE html>\n<html>", "an HTML page"),

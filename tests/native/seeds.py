@@ -82,6 +82,9 @@ def recordio():
 
 def lists():
     yield from saved_texts('4\t3.000000\ta/x.jpg\n2\t0\t"b/my café.jpg"\n9\t12\tme@2x.jpg\n')
+    yield from saved_texts('Birds\nfile;fold;label\n"a""b.jpg";1;1.250,5\nc.jpg;;(2)\nSum;1;3\n')
+    yield from saved_texts('# id label w path\n1 2 3 a b.jpg\n2 3 4 "c.jpg"\n')
+    yield from saved_texts('"a.jpg 3",seen\n"b.jpg 4",\n')
     yield from saved_texts("1\t0.5\t-2e3\ta.jpg\n2\t1\t7\tb.png\n")
     yield from saved_texts("a/x.jpg\t3\nb/y.jpg\t0\n.../z.zip@/c.jpg\t12\n")
     yield from saved_texts("first\ta/x.jpg\t3\nsecond\tb/y.jpg\t0\n")

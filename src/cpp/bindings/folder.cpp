@@ -59,6 +59,16 @@ py::bytes joined_names(const ImageList& list) {
   return names;
 }
 
+py::array not_ascii(const ImageList& list) {
+  std::vector<int64_t> positions;
+  for (int64_t position = 0; position < list.size(); ++position) {
+    unsigned char bits = 0;
+    for (const unsigned char c : list[position].name) bits |= c;
+    if (bits >= 0x80) positions.push_back(position);
+  }
+  return py::array_t<int64_t>(std::ssize(positions), positions.data());
+}
+
 py::list damage(const ImageList& list) {
   py::list errors;
   for (auto [position, error] : list.damage()) {
@@ -74,6 +84,8 @@ void bind_folder(py::module_& module) {
   py::class_<ImageList, std::shared_ptr<ImageList>>(module, "ImageList")
       .def(py::init(&from_folder), "names"_a, "runs"_a)
       .def("names", joined_names)
+      .def("rename", &ImageList::rename, "names"_a)
+      .def("not_ascii", not_ascii)
       .def("checksum", &ImageList::checksum)
       .def("__len__", &ImageList::size)
       .def_readonly("is_map", &ImageList::is_map)
@@ -84,6 +96,7 @@ void bind_folder(py::module_& module) {
                              column([](const Row& row) { return std::ssize(row.labels); }))
       .def_property_readonly("labels", all_labels)
       .def_property_readonly("errors", damage)
+      .def_property_readonly("notices", [](const ImageList& list) { return to_list(list.notices); })
       .def(
           "name",
           [](const ImageList& list, int64_t position) {
@@ -100,11 +113,12 @@ void bind_folder(py::module_& module) {
 
   module.def(
       "read_list",
-      [](const std::string& path, const Limits& limits) {
-        return without_gil(
-            [&] { return std::make_shared<ImageList>(folder::read_list(path, limits)); });
+      [](const std::string& path, const Limits& limits, int64_t label_width) {
+        return without_gil([&] {
+          return std::make_shared<ImageList>(folder::read_list(path, limits, label_width));
+        });
       },
-      "path"_a, "limits"_a);
+      "path"_a, "limits"_a, "label_width"_a = 0);
 
   py::class_<FolderSource, Source, std::shared_ptr<FolderSource>>(module, "FolderSource")
       .def(py::init<std::shared_ptr<ImageList>, std::string, const LabelOptions&, const Limits&>(),

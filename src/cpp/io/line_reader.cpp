@@ -70,15 +70,17 @@ std::optional<std::string_view> LineReader::next() {
     after_cr_ = ending == '\r';
     if (second_half_of_crlf) continue;
     ++lineno_;
-    line = trim(unmarked(line));
+    whole_ = unmarked(line);
+    line = trim(whole_);
     if (!line.empty()) return line;
   }
 }
 
 std::string_view trim(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
+  const auto blank = [](char c) { return c == ' ' || c == '\t'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 }  // namespace safeio

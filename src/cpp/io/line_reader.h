@@ -19,6 +19,9 @@ class LineReader {
   /// The next line that isn't blank, without blanks at either end. Valid until the next call.
   std::optional<std::string_view> next();
 
+  /// The last line returned, with the blanks at its ends, which may mark empty cells.
+  [[nodiscard]] std::string_view whole() const { return whole_; }
+
   /// The number of the last line returned, from 1.
   [[nodiscard]] int64_t lineno() const { return lineno_; }
   [[nodiscard]] Location location() const { return {.path = file_.path(), .lineno = lineno_}; }
@@ -31,6 +34,7 @@ class LineReader {
   uint64_t offset_ = 0;
   TextDecoder decoder_;
   std::string text_;
+  std::string_view whole_;
   size_t start_ = 0;
   int64_t lineno_ = 0;
   bool after_cr_ = false;

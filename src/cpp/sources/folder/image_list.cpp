@@ -17,6 +17,17 @@ void ImageList::add_damaged(const Error& error) {
   add({.id = -1, .lineno = error.where.lineno.value_or(0)});
 }
 
+void ImageList::rename(const std::map<int64_t, std::string>& names) {
+  ImageList renamed;
+  for (int64_t position = 0; position < size(); ++position) {
+    Row row = (*this)[position];
+    if (const auto name = names.find(position); name != names.end()) row.name = name->second;
+    renamed.add(row);
+  }
+  entries_ = std::move(renamed.entries_);
+  text_ = std::move(renamed.text_);
+}
+
 ImageList::Row ImageList::operator[](int64_t position) const {
   const Entry before = position == 0 ? Entry{} : entries_[position - 1];
   const Entry& entry = entries_[position];

@@ -26,6 +26,9 @@ class ImageList {
   /// Gives a position to a line that could not be understood. Its row has no name and no labels.
   void add_damaged(const Error& error);
 
+  /// Gives the rows at some positions other names.
+  void rename(const std::map<int64_t, std::string>& names);
+
   [[nodiscard]] int64_t size() const { return std::ssize(entries_); }
 
   /// Valid until the next change.

@@ -1,150 +1,79 @@
 #include "sources/folder/list_file.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <optional>
 #include <utility>
 
 #include "io/line_reader.h"
-#include "io/sniff.h"
+#include "sources/folder/list_header.h"
+#include "sources/folder/list_survey.h"
 
 namespace safeio::folder {
 namespace {
 
 using Text = std::string_view;
 
-constexpr Text kBlanks = " \t";
 constexpr Text kLstForm = "an id, labels and a path", kMapForm = "a path and a label";
-constexpr int kSurveyedLines = 1000;
 
-/// Spreadsheets put quotes round their cells.
-Text unquote(Text text) {
-  const bool quoted = text.size() > 2 && text.front() == '"' && text.back() == '"';
-  return quoted ? text.substr(1, text.size() - 2) : text;
+/// Whether a line is a sheet's sums, in a list whose files have extensions.
+bool is_total(Text text) {
+  text.remove_prefix(std::min(text.find_first_not_of("\",;|"), text.size()));
+  if (text.empty() || Text("tsg").find(static_cast<char>(text[0] | 0x20)) == Text::npos)
+    return false;
+  if (mentions_file(text)) return false;
+  const std::string word = bare_word(text.substr(0, text.find_first_of("\t,;|0123456789")));
+  return text.find_first_of("/\\") == Text::npos &&
+         text.find_first_of("\t,;| ") <= text.find_first_of("0123456789") &&
+         (word == "total" || word == "totals" || word == "sum" || word == "grandtotal");
 }
 
-template <class T>
-std::optional<T> parse(Text text) {
-  text = unquote(text);
-  if (text.starts_with('+')) text.remove_prefix(1);
-  T value{};
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+/// Whether a .lst's line is short of labels because of an empty cell, which later ones would fill.
+bool skips_a_label(Text text, const Line& line, const Survey& survey) {
+  if (survey.layout.is_map || line.labels.size() >= survey.usual_labels || survey.layout.columns)
+    return false;
+  Cells cells;
+  const std::vector<Text>& row = cells.split(text, '\t');
+  if (row.size() != survey.usual_labels + 2) return false;
+  return std::ranges::count(std::span(row).first(1 + line.labels.size()), Text()) > 0;
 }
 
-/// Also takes "3.000000".
-std::optional<int64_t> parse_id(Text text) {
-  if (const auto whole = parse<int64_t>(text)) return whole;
-  const double value = parse<double>(text).value_or(0.5);
-  if (value != std::trunc(value) || std::abs(value) >= 0x1p53) return std::nullopt;
-  return static_cast<int64_t>(value);
-}
-
-/// Removes the first field from `text`, and returns it.
-Text take(Text& text, Text separators) {
-  const size_t end = std::min(text.find_first_of(separators), text.size());
-  const Text field = trim(text.substr(0, end));
-  text = trim(text.substr(end));
-  return field;
-}
-
-struct Line {
-  Text name, key;
-  std::optional<int64_t> id;
-  std::vector<double> labels;
-  bool name_after_space = false;  ///< If so, a number at its start would pass for a label.
-};
-
-bool split_lst(Text text, Line& line) {
-  line.id = parse_id(take(text, kBlanks));
-  line.labels.clear();
-  for (Text rest = text; !rest.empty(); text = rest) {
-    // What follows the last tab is the name, even if it starts with a number.
-    const bool last_column = !line.labels.empty() && text.data()[-1] == '\t';
-    if (last_column && text.find('\t') == Text::npos) break;
-    const std::optional<double> label = parse<double>(take(rest, kBlanks));
-    if (!label) break;
-    line.labels.push_back(*label);
+Error unreadable(Text text, const Survey& survey) {
+  const Layout& layout = survey.layout;
+  if (std::ranges::count(text, '"') % 2 != 0) {
+    return {ErrorKind::Format, cat("a quote is not closed on its line: ", quote(text)),
+            cat("remove the line break from the cell; ", kTableHint)};
   }
-  if (!line.id || line.labels.empty() || text.empty()) return false;
-  line.name = text;
-  line.name_after_space = text.data()[-1] != '\t';
-  return text.find('\t') == Text::npos && !parse<double>(text);
-}
-
-bool split_map(Text text, Line& line) {
-  Text label;
-  line.key = {};
-  if (text.find('\t') == Text::npos) {
-    const size_t gap = text.rfind(' ');
-    if (gap == Text::npos) return false;
-    line.name = trim(text.substr(0, gap));
-    label = text.substr(gap + 1);
-  } else {
-    line.name = take(text, "\t");
-    label = take(text, "\t");
-    if (!text.empty()) {
-      line.key = unquote(std::exchange(line.name, label));
-      label = take(text, "\t");
+  Cells cells;
+  for (const Text cell : cells.split(text, layout.separator)) {
+    if (layout.mark != DecimalMark::Unknown || typed_number(cell, layout.mark)) continue;
+    const std::optional<double> large = typed_number(cell, DecimalMark::Point);
+    const std::optional<double> small = typed_number(cell, DecimalMark::Comma);
+    if (large && small) {
+      return {ErrorKind::Format,
+              cat("cannot tell whether ", quote(cell), " is ", *large, " or ", *small),
+              "write it as a plain number, with no comma"};
     }
   }
-  line.id = parse<int64_t>(line.key);
-  if (line.id) line.key = {};
-  const std::optional<double> value = parse<double>(label);
-  line.labels.assign(1, value.value_or(0));
-  return value && !parse<double>(line.name);
-}
-
-/// Whether a line that isn't an entry names the columns: it has no number, and no file name.
-bool is_header(Text text) {
-  if (text.find_first_of("./\\") != Text::npos) return false;
-  while (!text.empty()) {
-    if (parse<double>(take(text, kBlanks))) return false;
+  std::string form(layout.is_map ? kMapForm : kLstForm);
+  if (layout.columns) {
+    form =
+        cat("a path in column ", layout.columns->path + 1, " and a label in column ",
+            layout.columns->labels[0] + 1, layout.columns->labels.size() > 1 ? " and others" : "");
+  } else if (!layout.is_map && survey.usual_labels == 0) {
+    return {ErrorKind::Format,
+            cat("expected ", kLstForm, " (a .lst), or ", kMapForm, " (a map file), but found ",
+                quote(text)),
+            cat("write each label as a plain number; for other columns, add a header that names "
+                "one 'label'; ",
+                kTableHint)};
   }
-  return true;
-}
-
-struct Layout {
-  bool is_map = false;
-  size_t usual_labels = 0;
-};
-
-/// Goes by what most of the first lines are, so that a damaged one decides nothing.
-Layout survey(const std::string& path, const Limits& limits) {
-  LineReader lines(path, limits);
-  Line line;
-  int lst = 0, map = 0;
-  std::map<size_t, int> widths{{0, 0}};
-  for (int i = 0; i < kSurveyedLines; ++i) {
-    const std::optional<Text> text = lines.next();
-    if (!text) break;
-    if (const Bytes start{reinterpret_cast<const uint8_t*>(text->data()), text->size()};
-        i == 0 && identify(start) != Content::Unknown && !split_lst(*text, line) &&
-        !split_map(*text, line)) {
-      throw Error(ErrorKind::Format, cat("expected a list of images, but found ", describe(start)))
-          .at({.path = path});
-    }
-    if (split_lst(*text, line)) {
-      ++lst;
-      ++widths[line.labels.size()];
-    } else if (split_map(*text, line)) {
-      ++map;
-    }
-  }
-  const auto by_count = [](const auto& width) { return width.second; };
-  return {map > lst, std::ranges::max_element(widths, {}, by_count)->first};
-}
-
-Error unreadable(Text text, Text form) {
   return {ErrorKind::Format, cat("expected ", form, ", but found ", quote(text)),
-          "separate the columns with tabs, and write each label as a plain number"};
+          "fill every column, and write each label as a plain number"};
 }
 
 /// The name as this system spells it.
 std::string file_name(Text name, const ImageList& list) {
-  std::string spelled(unquote(name));
+  std::string spelled(name);
   std::ranges::replace(spelled, '\\', '/');
   if (spelled.find('\0') != Text::npos) {
     throw Error(ErrorKind::Format, cat("the path ", quote(name), " holds a zero byte"));
@@ -182,32 +111,32 @@ void refuse_repeated_ids(const ImageList& list) {
 
 }  // namespace
 
-ImageList read_list(const std::string& path, const Limits& limits) {
-  const Layout layout = survey(path, limits);
+ImageList read_list(const std::string& path, const Limits& limits, int64_t label_width) {
+  const Survey survey = survey_list(path, limits, label_width);
   ImageList list;
   list.path = path;
-  list.is_map = layout.is_map;
+  list.is_map = survey.layout.is_map;
+  list.notices = survey.notices;
   LineReader lines(path, limits);
-  Line line;
-  std::string header;
+  LineParser parser;
   while (const std::optional<Text> text = lines.next()) {
+    if (lines.lineno() < survey.first_line || is_filler(*text)) continue;
+    const Line* line = parser.parse(lines.whole(), survey.layout);
+    if (line == nullptr || !has_extension(line->name)) {
+      if (survey.headings.contains(*text) || (survey.extensions && is_total(*text))) continue;
+    }
+    if (line == nullptr && text->starts_with('#')) continue;
     try {
-      if (!(list.is_map ? split_map(*text, line) : split_lst(*text, line))) {
-        if (list.size() == 0 && is_header(*text)) header = *text;
-        if (*text == header || text->starts_with('#')) continue;
-        if (list.is_map) throw unreadable(*text, kMapForm);
-        if (layout.usual_labels > 0) throw unreadable(*text, kLstForm);
-        throw unreadable(*text, cat(kLstForm, " (a .lst), or ", kMapForm, " (a map file)"));
-      }
-      if (!list.is_map && line.name_after_space && line.labels.size() != layout.usual_labels) {
+      if (line == nullptr || skips_a_label(*text, *line, survey)) throw unreadable(*text, survey);
+      if (line->name_after_space && line->labels.size() != survey.usual_labels) {
         throw Error(ErrorKind::Format,
                     cat("cannot tell where the labels end and the path starts in ", quote(*text),
-                        ": it seems to have ", line.labels.size(), ", but other lines have ",
-                        layout.usual_labels),
+                        ": it seems to have ", line->labels.size(), ", but other lines have ",
+                        survey.usual_labels),
                     "put a tab before the path");
       }
-      list.add({file_name(line.name, list), line.labels, line.id.value_or(list.size()),
-                lines.lineno(), line.key});
+      list.add({file_name(line->name, list), line->labels, line->id.value_or(list.size()),
+                lines.lineno(), line->key});
     } catch (Error& error) {
       list.add_damaged(error.at(lines.location()));
       // Stops early on a large file of another kind, since errors take memory.
@@ -215,8 +144,9 @@ ImageList read_list(const std::string& path, const Limits& limits) {
     }
   }
   if (list.size() == 0) {
-    throw Error(ErrorKind::Format,
-                header.empty() ? "the list is empty" : cat("the list holds only ", quote(header)))
+    throw Error(ErrorKind::Format, survey.headings.empty() ? "the list is empty"
+                                                           : cat("the list holds only ",
+                                                                 quote(*survey.headings.begin())))
         .at({.path = path});
   }
   if (2 * std::ssize(list.damage()) > list.size()) throw Error(list.damage().begin()->second);

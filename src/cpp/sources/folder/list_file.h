@@ -10,8 +10,9 @@ namespace safeio::folder {
 ///     id  label...  path     MXNet's .lst
 ///     [key]  path  label     CNTK's map file, and Caffe's list
 ///
+/// A header may give another order. It narrows a .lst's labels unless they number `label_width`.
 /// A line that cannot be understood takes a position, as damage. A file that is mostly such lines,
 /// an empty one and a .lst that repeats an id are FormatErrors.
-ImageList read_list(const std::string& path, const Limits& limits);
+ImageList read_list(const std::string& path, const Limits& limits, int64_t label_width = 0);
 
 }  // namespace safeio::folder

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "io/line_reader.h"
+#include "io/sheet.h"
 #include "sources/kaldi/table.h"
 
 namespace safeio::kaldi {
@@ -61,6 +62,24 @@ void check_is_path(std::string_view location) {
   if (location.find('\0') != kNone) throw Error(ErrorKind::Format, "the location has a zero byte");
 }
 
+/// The key and the location on a line, which may have been through a spreadsheet.
+std::pair<std::string_view, std::string_view> split_line(std::string_view line, Cells& cells) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  const size_t blank = line.find_first_of(" \t");
+  const bool from_sheet = line.starts_with('"') || line.ends_with(',') || line.ends_with(';');
+  if (from_sheet || blank == kNone) {
+    // The first separator that follows a cell. A range's comma comes after it, or inside quotes.
+    const size_t first = line.find_first_of(",;\t", line.starts_with('"') ? line.find('"', 1) : 0);
+    const std::vector<std::string_view>& row =
+        cells.split(line, first == kNone ? ' ' : line[first]);
+    if (row.size() == 2 && row[0].find_first_of(" \t[") == kNone) return {row[0], row[1]};
+    if (row.size() == 1) line = row[0];
+  }
+  size_t gap = line.find_first_of(" \t"), width = 0;
+  if (gap == kNone && (gap = line.find(kNoBreakSpace)) != kNone) width = kNoBreakSpace.size();
+  return {line.substr(0, gap), gap == kNone ? "" : trim(line.substr(gap + width))};
+}
+
 /// Opens each file that an scp names once.
 class Files {
  public:
@@ -89,9 +108,10 @@ void index_scp(const std::string& path, const std::string& root, const Limits& l
                Table& table) {
   LineReader lines(path, limits);
   Files files(path, root, table.files);
+  Cells cells;
   while (const std::optional<std::string_view> line = lines.next()) {
-    const std::string_view key = line->substr(0, line->find_first_of(" \t"));
-    std::string_view location = trim(line->substr(key.size()));
+    if (is_filler(*line)) continue;
+    auto [key, location] = split_line(*line, cells);
     std::optional<uint64_t> offset;
     try {
       check_is_path(location);

@@ -1,24 +1,46 @@
 #include "sources/recordio/index_file.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "io/line_reader.h"
+#include "io/sheet.h"
+#include "io/typed_number.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/scan.h"
 
 namespace safeio::recordio {
 namespace {
 
-/// A whole number, also when written as 3.000000.
-std::optional<uint64_t> parse_whole(std::string_view text) {
-  uint64_t value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const std::string_view rest = text.substr(static_cast<size_t>(end - text.data()));
-  const bool zeros = rest.starts_with('.') && rest.find_first_not_of('0', 1) == rest.npos;
-  if (failure != std::errc() || value >> 62 != 0 || !(rest.empty() || zeros)) return std::nullopt;
-  return value;
+using Text = std::string_view;
+
+constexpr int kMostHeadings = 4;  // A title, a header, and the like.
+
+std::optional<uint64_t> parse_whole(Text text) {
+  const int64_t value = whole_number(text).value_or(-1);
+  return value >> 62 == 0 ? std::optional<uint64_t>(value) : std::nullopt;
+}
+
+/// A line's key and offset. The key is empty if the line has no two columns.
+std::pair<Text, Text> split_line(Text line, char separator, Cells& cells) {
+  if (separator == ' ' || (separator == '\t' && !line.ends_with('"'))) {
+    const size_t gap = line.find_last_of(" \t");
+    const Text key = gap == Text::npos ? "" : trim(line.substr(0, gap));
+    if (!key.starts_with('"'))
+      return {key.find('\t') == Text::npos ? key : "", line.substr(gap + 1)};
+  }
+  const std::vector<Text>& row = cells.split(line, separator);
+  return row.size() == 2 ? std::pair(row[0], row[1]) : std::pair<Text, Text>();
+}
+
+/// The separator with which a line is a key and an offset, or 0.
+char separator_of(Text line, Cells& cells) {
+  for (const char separator : {'\t', ';', ',', ' '}) {
+    if (line.find(separator) == Text::npos) continue;
+    const auto [key, offset] = split_line(line, separator, cells);
+    if (!key.empty() && parse_whole(offset)) return separator;
+  }
+  return 0;
 }
 
 /// `path` as one word of a shell command.
@@ -43,7 +65,11 @@ Error mismatch(const std::string& index, const File& records, std::string_view d
 
 /// Numbers stand for themselves, so that only names can collide.
 uint64_t key_code(std::string_view key) {
-  return parse_whole(key).value_or(std::hash<std::string_view>()(key) | uint64_t{1} << 63);
+  const size_t digits = std::min(key.find_first_not_of("0123456789"), key.size());
+  const bool plain = digits == key.size() ||
+                     (key[digits] == '.' && key.find_first_not_of('0', digits + 1) == Text::npos);
+  return plain_number<uint64_t>(key.substr(0, plain ? digits : 0))
+      .value_or(std::hash<std::string_view>()(key) | uint64_t{1} << 63);
 }
 
 /// Sorts `values`, and throws if two lines gave the same one.
@@ -112,15 +138,20 @@ std::deque<uint64_t> reconcile(std::deque<uint64_t> offsets, const std::string& 
 void parse_index(const std::string& path, const Limits& limits,
                  const std::function<void(std::string_view, uint64_t, int64_t)>& visit) {
   LineReader lines(path, limits);
-  bool first = true;
-  while (const std::optional<std::string_view> line = lines.next()) {
-    const size_t gap = line->find_last_of(" \t");
-    const std::string_view key = gap == line->npos ? "" : trim(line->substr(0, gap));
-    const std::optional<uint64_t> offset = parse_whole(line->substr(gap + 1));
-    const bool header = first && line->find_first_of("0123456789") == line->npos;
-    first = false;
-    if (header) continue;
-    if (key.empty() || !offset || key.find('\t') != key.npos) {
+  Cells cells;
+  char separator = 0;
+  int headings = 0;
+  while (const std::optional<Text> line = lines.next()) {
+    // A key may be any text, so a line with a tab and a number is never a comment.
+    if (is_filler(*line) && separator_of(*line, cells) != '\t') continue;
+    if (separator == 0) {
+      separator = separator_of(*line, cells);
+      const bool heading = line->find_first_of("0123456789") == Text::npos;
+      if (heading && ++headings <= kMostHeadings) continue;
+    }
+    const auto [key, text] = split_line(*line, separator == 0 ? '\t' : separator, cells);
+    const std::optional<uint64_t> offset = parse_whole(text);
+    if (key.empty() || !offset) {
       throw Error(ErrorKind::Format,
                   cat("expected a key, a tab and a byte offset, but found ", quote(*line)),
                   "mend the line, or rebuild the index with `safeio index --force`")

@@ -10,6 +10,7 @@ import numpy as np
 from safeio import _core
 from safeio._base.arguments import path_text
 from safeio._base.limits import native_limits
+from safeio._base.notices import Notices
 from safeio._compat.mxnet.keywords import Keywords
 from safeio._formats.recordio.source import RecordSource
 from safeio._formats.recordio.writer import readable_path, writer_of
@@ -22,7 +23,8 @@ def open_source(k: Keywords) -> Source:
     if not k.path_imglist:
         return _open_records(k, k.label_width)
     path = existing_path("path_imglist", k.path_imglist)
-    lines = _core.folder.read_list(os.fsencode(path), native_limits(k.limits))
+    lines = _core.folder.read_list(os.fsencode(path), native_limits(k.limits), k.label_width)
+    Notices().give(lines.notices)
     if errors := lines.errors:
         raise errors[0]
     ids, counts = lines.ids, lines.label_counts

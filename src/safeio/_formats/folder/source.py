@@ -22,13 +22,10 @@ from safeio._formats.folder.class_folders import (
     Listing,
     scan_folder,
 )
+from safeio._formats.folder.lists import open_list
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
-from safeio._formats.probe import Probe
 from safeio._storage.paths import existing_path
-from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
-
-_PROBES = 64  # Images that are looked for on opening a list.
-_MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
+from safeio.errors import ConfigError, StorageError
 
 
 class FolderSource(LabelledSource):
@@ -85,8 +82,8 @@ class FolderSource(LabelledSource):
                     f"{next(iter(of_folder))} goes with a folder, but path is a file",
                     hint="safeio.TableSource reads a table whose labels are names",
                 )
-            self._images = _read_list(path, limits)
-            root = self._root = _find_root(self._images, path, root)
+            self._images, self._root, notices = open_list(path, root, label_width, limits)
+            root = self._root
         elif root is None:
             if (listing := vars(self).pop("_inherited", None)) is None:
                 listing, notices = scan_folder(
@@ -176,54 +173,3 @@ def _endings(extensions: Any) -> tuple[str, ...]:
     if not given or not all(isinstance(each, str) and each.strip("*.") for each in given):
         raise ConfigError(f"extensions must be such as ['.jpg', '.png'], not {extensions!r}")
     return tuple("." + each.lstrip("*.").lower() for each in given)
-
-
-def _read_list(path: str, limits: Limits | None) -> _core.folder.ImageList:
-    try:
-        return _core.folder.read_list(os.fsencode(path), native_limits(limits))
-    except FormatError as error:
-        error.hint = error.hint or (
-            "use safeio.RecordSource"
-            if Probe(path).content == _core.Content.RECORDIO
-            else "FolderSource takes a folder of class folders, a .lst file or a map file"
-        )
-        raise
-
-
-def _find_root(images: _core.folder.ImageList, path: str, root: Path | None) -> str:
-    """The root under which the images are. A list none of whose images exist is an error."""
-    count = min(len(images), _PROBES)
-    spread = [i * len(images) // count for i in range(count)]
-    places = [i for i in spread if images.name(i)] or [int(images.label_counts.argmax())]
-
-    def found(folder: str) -> int:
-        return sum(os.path.exists(os.path.join(folder, images.name(i))) for i in places)
-
-    beside = os.path.dirname(path)
-    if root is not None:
-        roots = [existing_path("root", root)]
-        if not os.path.isdir(roots[0]):
-            raise ConfigError(f"root must be a folder, but {roots[0]} is a file")
-    else:
-        roots = [os.getcwd(), beside] if images.is_map else [beside, os.getcwd()]
-    if found(best := max(roots, key=found)):
-        return best
-
-    nearby = [near for folder in dict.fromkeys([*roots, beside]) for near in _around(folder)]
-    suggestions = list(dict.fromkeys(filter(found, nearby)))
-    raise MissingFileError(
-        f"the list's images are not in {' or '.join(dict.fromkeys(roots))}: none of the "
-        f"{len(places)} that were looked for is there, such as {images.name(places[0])!r}",
-        path=path,
-        lineno=int(images.linenos[places[0]]),
-        suggestions=suggestions,
-        hint=f"pass root={suggestions[0]!r}"
-        if suggestions
-        else "pass root=, the folder from which the list's paths start",
-    )
-
-
-def _around(folder: str) -> list[str]:
-    inside: list[str] = next(os.walk(folder), (folder, [], []))[1]
-    inside = [os.path.join(folder, name) for name in sorted(inside)[:_MOST_SUBFOLDERS]]
-    return [folder, *inside, os.path.dirname(folder)]

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import csv
 import os
+import re
 from typing import Any
 
 from safeio import _core
 from safeio._base.arguments import as_list
 from safeio._base.limits import Limits, native_limits
+from safeio._base.notices import Notices
 from safeio._formats.probe import Probe
 from safeio._storage.missing import missing_file
 from safeio._storage.paths import existing_path, storage_error
+from safeio._storage.spellings import Spellings, case_notices
 from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
 
 EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
+_FILLER = re.compile(r'#.*|```.*|sep=.?|[",;\s]*')
 
 
 def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
@@ -54,22 +59,54 @@ def _is_list(path: str) -> bool:
 
 
 def _listed_files(path: str, limits: Limits | None) -> list[str]:
-    files = []
+    files: list[str] = []
+    title: tuple[str, int] | None = None
+    spellings, notices = Spellings(), Notices()
     for lineno, line in _core.read_lines(os.fsencode(path), native_limits(limits)):
         if "\0" in line:
             raise FormatError("the list has a zero byte in a name", path=path, lineno=lineno)
         # Caffe splits at any blank. A line that names a file as it stands is taken whole.
-        words = [] if line.startswith("#") else line.split()
         if whole := find_listed(line, path):
             files.append(whole)
             continue
-        found = [find_listed(word, path) for word in words]
-        if not all(found):
-            raise _missing_entry(words[found.index("")] if any(found) else line, path, lineno)
-        files += found
+        if _FILLER.fullmatch(line):
+            continue
+        readings = [line.split(), _named_cells(line)]
+        found = [[find_listed(entry, path) for entry in entries] for entries in readings]
+        found.append([_respelt(entry, path, spellings, notices) for entry in readings[1]])
+        if named := next((paths for paths in found if paths and all(paths)), None):
+            files += named
+        elif files or any(found[0]) or re.search(r"\.[a-zA-Z]|[a-zA-Z][/\\]", line):
+            entries, paths = readings[not any(found[0])], found[0 if any(found[0]) else 2]
+            raise _missing_entry(entries[paths.index("")] if paths else line, path, lineno)
+        else:
+            title = title or (line, lineno)
+    # A line without an extension is a title or a header only above files that have one.
+    if title and not (files and files[0].lower().endswith(EXTENSIONS)):
+        raise _missing_entry(title[0], path, title[1])
     if not files:
         raise FormatError("the list names no HDF5 file", path=path)
     return files
+
+
+def _named_cells(line: str) -> list[str]:
+    """The cells of a spreadsheet's row that name files; the others are remarks."""
+    separator = next((each for each in "\t;" if each in line), ",")
+    try:
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+    except csv.Error:  # It is longer than any path.
+        return []
+    return [cell for cell in cells if any(end in cell.lower() for end in EXTENSIONS)]
+
+
+def _respelt(entry: str, list_path: str, spellings: Spellings, notices: Notices) -> str:
+    if found := find_listed(entry, list_path):
+        return found
+    for candidate in _candidates(entry, list_path):
+        if other := spellings.find("/", candidate):
+            notices.give(case_notices(list_path, [(candidate, other)]))
+            return other
+    return ""
 
 
 def _candidates(entry: str, list_path: str) -> list[str]:
