@@ -10,7 +10,7 @@ from safeio import transforms as T
 from support.data import picture
 from support.transforms import ours, v2
 
-OUR_OWN = {"InterpolationMode", "Lambda", "PadTo", "RandomTranspose", "Views"}
+OUR_OWN = {"AutoAugmentPolicy", "InterpolationMode", "Lambda", "PadTo", "RandomTranspose", "Views"}
 OUR_OWN |= {"RandomFlip", "RandomForegroundCrop", "RandomGain", "RandomNoise"}
 IMAGE = picture(40, 30)
 NORMALIZE = T.Normalize([0.5] * 3, [0.2] * 3)

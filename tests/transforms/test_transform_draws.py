@@ -7,26 +7,13 @@ import pytest
 
 from safeio import transforms as T
 from support.data import picture
+from support.distributions import assert_alike
 from support.transforms import differences, ours, theirs, v2
 
 COUNT = 800
 WIDTH, HEIGHT = 48, 32
 # Each pixel tells where it came from, and its third channel that it is not filler.
 PLACES = np.dstack([*np.mgrid[:HEIGHT, :WIDTH] * 5, np.full((HEIGHT, WIDTH), 255)]).astype(np.uint8)
-
-
-def distance(a, b):
-    """Kolmogorov and Smirnov's."""
-    points = np.concatenate([a, b])
-    below = [np.searchsorted(np.sort(side), points, "right") / len(side) for side in (a, b)]
-    return np.abs(below[0] - below[1]).max()
-
-
-def assert_alike(a, b):
-    # Equal distributions pass this for all but one seed in ten thousand.
-    limit = 2.23 * np.sqrt(1 / len(a) + 1 / len(b))
-    distances = [distance(*columns) for columns in zip(a.T, b.T, strict=True)]
-    assert max(distances) < limit, distances
 
 
 def corners(image):

@@ -37,6 +37,10 @@ struct ColourChanges {
   void add(const ColourChange& change);
 };
 
+/// No changes yet, with torchvision's grey and rounding.
+inline constexpr ColourChanges kTorchvisionColours{.grey_weights = {0.2989F, 0.587F, 0.114F},
+                                                   .rounding = Rounding::Truncate};
+
 /// `factor` to the nearest 1/2048. With such factors and rounding to the nearest, RGB images take
 /// faster integer arithmetic, which may round the other way where a value is all but a tie.
 double coarse_factor(double factor);

@@ -14,6 +14,7 @@ struct PointMap {
   std::array<double, 6> matrix{1, 0, 0, 0, 1, 0};  ///< Two rows of three.
   /// Added for keypoints. torchvision flips them as pixels' numbers, to W - 1 - x.
   std::array<double, 2> keypoint_shift{};
+  std::array<double, 2> perspective{};  ///< Places are divided by these times x and y, plus 1.
 
   static PointMap shift(double x, double y) { return {{1, 0, x, 0, 1, y}}; }
   static PointMap stretch(Size from, Size to) {
@@ -24,7 +25,9 @@ struct PointMap {
   static PointMap upend(Size size) { return {{1, 0, 0, 0, -1, 1.0 * size.height}, {0, -1}}; }
 
   [[nodiscard]] std::array<double, 2> operator()(double x, double y) const {
-    return {matrix[0] * x + matrix[1] * y + matrix[2], matrix[3] * x + matrix[4] * y + matrix[5]};
+    const double depth = perspective[0] * x + perspective[1] * y + 1;
+    return {(matrix[0] * x + matrix[1] * y + matrix[2]) / depth,
+            (matrix[3] * x + matrix[4] * y + matrix[5]) / depth};
   }
 };
 

@@ -25,7 +25,18 @@ from safeio.transforms._geometry import (
 )
 from safeio.transforms._interpolation import InterpolationMode
 from safeio.transforms._lambda import Lambda
+from safeio.transforms._learned import AutoAugmentPolicy
+from safeio.transforms._levels import (
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
 from safeio.transforms._mixing import CutMix, MixUp
+from safeio.transforms._perspective import RandomPerspective
+from safeio.transforms._policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
 from safeio.transforms._scaling import (
     PadTo,
     RandomPhotometricDistort,
@@ -50,6 +61,9 @@ _base.translators.append(_originals.translate)
 
 __all__ = [
     "RGB",
+    "AugMix",
+    "AutoAugment",
+    "AutoAugmentPolicy",
     "CenterCrop",
     "ClampBoundingBoxes",
     "ColorJitter",
@@ -68,24 +82,32 @@ __all__ = [
     "PILToTensor",
     "Pad",
     "PadTo",
+    "RandAugment",
+    "RandomAdjustSharpness",
     "RandomAffine",
     "RandomApply",
+    "RandomAutocontrast",
     "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
     "RandomErasing",
     "RandomFlip",
     "RandomForegroundCrop",
     "RandomGain",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
     "RandomIoUCrop",
     "RandomNoise",
     "RandomOrder",
+    "RandomPerspective",
     "RandomPhotometricDistort",
+    "RandomPosterize",
     "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
     "RandomShortestSize",
+    "RandomSolarize",
     "RandomTranspose",
     "RandomVerticalFlip",
     "RandomZoomOut",
@@ -97,5 +119,6 @@ __all__ = [
     "ToImage",
     "ToPureTensor",
     "ToTensor",
+    "TrivialAugmentWide",
     "Views",
 ]

@@ -11,6 +11,15 @@ from safeio.transforms._base import Transform, Values, refuse_after_normalize
 from safeio.transforms._checks import Integers, Numbers
 
 
+def require_levels(values: Values) -> None:
+    """For steps that take white to be 255 in pixels, and 1 in floats."""
+    refuse_after_normalize(values)
+    if values.dtype != values.stored and max(values.gain, default=0) == 1:
+        raise ConfigError(
+            "it cannot follow a ToDtype without scale=True", hint="move it before ToDtype"
+        )
+
+
 @dataclasses.dataclass
 class ColorJitter(Transform):
     """Change four properties by random amounts, in a random order.
@@ -25,11 +34,7 @@ class ColorJitter(Transform):
     hue: Numbers | None = None
 
     def _step(self, values: Values, final: Values) -> _core.Step:
-        refuse_after_normalize(values)
-        if values.dtype != "uint8" and max(values.gain, default=0) == 1:
-            raise ConfigError(
-                "it cannot follow a ToDtype without scale=True", hint="move it before ToDtype"
-            )
+        require_levels(values)
         given = {name: 0 if value is None else value for name, value in vars(self).items()}
         return _core.vision.colour_jitter(
             checks.spread("brightness", given["brightness"], 1, 0),

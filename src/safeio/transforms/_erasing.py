@@ -27,12 +27,24 @@ class RandomErasing(Transform):
     inplace: bool = False
 
     def _step(self, values: Values, final: Values) -> _core.Step:
+        noise = isinstance(self.value, str) and bool(one_of("value", self.value, ("random",)))
+        return self._erasing(noise, values, final)
+
+    def _erasing(
+        self,
+        noise: bool,
+        values: Values,
+        final: Values,
+        count: Sequence[int] = (1, 1),
+        flat: bool = False,
+    ) -> _core.Step:
+        """`count` rectangles share the area, and `flat` noise is one draw for each channel."""
         patch = _core.vision.Patch(
             checks.probability(self.p),
             checks.interval("scale", self.scale, 0, 1),
             checks.positive_interval("ratio", self.ratio),
+            count,
         )
-        noise = isinstance(self.value, str) and bool(one_of("value", self.value, ("random",)))
         constant = checks.per_channel("value", 0 if noise else self.value, values)
         if values.dtype == "uint8" and values.gain:
             if noise:
@@ -48,4 +60,4 @@ class RandomErasing(Transform):
             gain = final.gain[c] / values.gain[c]
             means[c] = value * gain + (values.mean[c] - final.mean[c]) * final.gain[c]
             deviations[c] = gain * noise
-        return _core.vision.erase_values(patch, means, deviations)
+        return _core.vision.erase_values(patch, means, deviations, flat)

@@ -50,7 +50,7 @@ class Resize(Transform):
         if longest is not None and (len(sides) == 2 or longest <= sides[0]):
             raise ConfigError(f"max_size={longest} needs one smaller size, not {self.size!r}")
         if len(sides) == 2:
-            return _core.vision.resize_to(_size(sides), how)
+            return _core.vision.resize_to(native_size(sides), how)
         return _core.vision.resize_shorter(sides[0], longest, how)
 
 
@@ -70,7 +70,7 @@ class CenterCrop(Transform):
         if sides := crop_sides(self.size, values):
             return _core.targets.center_crop_volume(sides)
         # torchvision pads with 0, which is no longer black after Normalize.
-        return _core.vision.center_crop(_size(self.size), not values.normalized)
+        return _core.vision.center_crop(native_size(self.size), not values.normalized)
 
 
 @dataclasses.dataclass
@@ -96,8 +96,8 @@ class RandomCrop(Transform):
                 raise ConfigError("volumes are not padded", hint="store them padded")
             return _core.targets.random_crop_volume(box, 0)
         sides = 0 if self.padding is None else self.padding
-        padding = _padding(sides, self.fill, self.padding_mode, values, if_needed)
-        return _core.vision.random_crop(_size(self.size), padding, if_needed)
+        padding = native_padding(sides, self.fill, self.padding_mode, values, if_needed)
+        return _core.vision.random_crop(native_size(self.size), padding, if_needed)
 
 
 @dataclasses.dataclass
@@ -115,7 +115,7 @@ class RandomResizedCrop(Transform):
 
     def _step(self, values: Values, final: Values) -> _core.Step:
         return _core.vision.random_resized_crop(
-            _size(self.size),
+            native_size(self.size),
             checks.interval("scale", self.scale, 0),
             checks.positive_interval("ratio", self.ratio),
             resizing(self.interpolation, self.antialias),
@@ -160,15 +160,17 @@ class Pad(Transform):
     padding_mode: str = "constant"
 
     def _step(self, values: Values, final: Values) -> _core.Step:
-        return _core.vision.border(_padding(self.padding, self.fill, self.padding_mode, values))
+        return _core.vision.border(
+            native_padding(self.padding, self.fill, self.padding_mode, values)
+        )
 
 
-def _size(size: Integers) -> _core.Size:
+def native_size(size: Integers) -> _core.Size:
     sides = checks.integers("size", size, (1, 2))
     return _core.Size(sides[-1], sides[0])
 
 
-def _padding(
+def native_padding(
     padding: Integers, fill: Fill, mode: str, values: Values, if_needed: bool = False
 ) -> _core.Padding:
     sides = checks.integers("padding", padding, (1, 2, 4), -checks.LONGEST_SIDE)

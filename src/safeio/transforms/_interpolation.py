@@ -42,7 +42,7 @@ _TORCHVISION = {
 
 
 def resizing(interpolation: Interpolation, antialias: bool | None) -> _core.vision.Resizing:
-    mode = _mode(interpolation)
+    mode = mode_name(interpolation)
     antialias = antialias is not None and flag("antialias", antialias)
     if antialias and mode == "lanczos":
         raise ConfigError(
@@ -54,9 +54,9 @@ def resizing(interpolation: Interpolation, antialias: bool | None) -> _core.visi
 
 
 def warp_filter(interpolation: Interpolation) -> _core.Filter:
-    return _WARPS[one_of("interpolation", _mode(interpolation), _WARPS)]
+    return _WARPS[one_of("interpolation", mode_name(interpolation), _WARPS)]
 
 
-def _mode(interpolation: Interpolation) -> object:
+def mode_name(interpolation: Interpolation) -> object:
     value = interpolation.value if isinstance(interpolation, enum.Enum) else interpolation
     return _PILLOW.get(value, value) if type(value) is int else value

@@ -4,12 +4,17 @@
 #include "image/steps/erasing.h"
 #include "image/steps/geometry.h"
 #include "image/steps/mxnet.h"
+#include "image/steps/perspective.h"
 #include "image/steps/photometric.h"
+#include "image/steps/policies.h"
+#include "image/steps/timm.h"
 
 namespace safeio::testing {
 namespace {
 
 using namespace steps;
+
+constexpr int kKindsForAllRoles = 18, kMXNetColour = 20;
 
 template <class T>
 T one_of(Rng& rng, std::initializer_list<T> choices) {
@@ -51,8 +56,37 @@ std::shared_ptr<Step> any_mxnet_geometry(Rng& rng) {
   return mxnet_geometry(settings);
 }
 
+Brush any_brush(Rng& rng) {
+  return {one_of(rng, {Filter::Nearest, Filter::Linear, Filter::Cubic}),
+          static_cast<Convention>(rng.between(0, 2)),
+          {{9, 8, 7, 6}, 5}};
+}
+
+/// One of each kind.
+std::vector<Operation> all_operations(Rng& rng) {
+  using enum Operation::Kind;
+  std::vector<Operation> operations;
+  for (int number = 0; number <= static_cast<int>(BlurUpTo); ++number) {
+    const auto kind = static_cast<Operation::Kind>(number);
+    const double slope = kind == Rotate || kind == Solarize ? 180 : kind == Posterize ? 8 : 2;
+    const Magnitude magnitude{.levels = {0.25, 0.5, 1},
+                              .deviation = one_of(rng, {0.0, 0.3}),
+                              .slope = slope,
+                              .either_sign = kind <= Rotate};
+    operations.push_back({kind, 0.9, magnitude, {any_brush(rng), any_brush(rng)}});
+  }
+  return operations;
+}
+
+std::shared_ptr<Step> any_policy(Rng& rng) {
+  std::vector<std::vector<Operation>> choices;
+  for (const Operation& operation : all_operations(rng)) choices.push_back({operation});
+  const std::vector<double> weights(rng.chance(0.5) ? choices.size() : 0, 1);
+  return policy(choices, rng.between(1, 5), weights);
+}
+
 std::shared_ptr<Step> step_of_kind(int kind, int channels, Rng& rng) {
-  const Patch patch{0.8, {0.02, 0.9}, {0.3, 3.3}};
+  const Patch patch{0.8, {0.02, 0.9}, {0.3, 3.3}, {1, rng.between(1, 3)}};
   switch (kind) {
     case 0:
       return resize_shorter(rng.between(1, 40), 90, any_resizing(rng));
@@ -79,8 +113,23 @@ std::shared_ptr<Step> step_of_kind(int kind, int channels, Rng& rng) {
     case 11:
       return erase_pixels(patch, {5, 6, 7, 8});
     case 12:
-      return any_mxnet_geometry(rng);
+      return random_levels(0.9, {static_cast<LevelChange::Kind>(rng.between(0, 6)), 3});
     case 13:
+      return random_sharpness(0.9, rng.uniform(0, 3));
+    case 14:
+      return random_perspective(rng.uniform(), 0.9, any_brush(rng));
+    case 15:
+      return any_policy(rng);
+    case 16:
+      return resize_keeping_ratio({40, 30}, 0, {0.5, {0.5, 2}, true, 0.5, {0.8, 1.2}},
+                                  any_resizing(rng));
+    case 17:
+      return crop_or_pad(any_size(rng), any_padding(rng), rng.chance(0.5));
+    case kKindsForAllRoles:
+      return augmix(all_operations(rng), rng.between(1, 3), rng.between(0, 2), 0.5);
+    case 19:
+      return any_mxnet_geometry(rng);
+    case kMXNetColour:
       if (channels == 3) return mxnet_colour({0.4F, 0.4F, 0.4F, 0.1F, 30, 40, 50});
       [[fallthrough]];
     default:
@@ -93,7 +142,7 @@ std::shared_ptr<Step> step_of_kind(int kind, int channels, Rng& rng) {
 Recipe random_recipe(uint64_t number) {
   Rng rng(number, 0, 0);
   const int kind = static_cast<int>(number % kKindsOfStep);
-  Recipe recipe{.channels = kind == 13 ? 3 : one_of(rng, {1, 3, 3, 4}),
+  Recipe recipe{.channels = kind == kMXNetColour ? 3 : one_of(rng, {1, 3, 3, 4}),
                 .exif = rng.chance(0.8),
                 .reduced_decode = rng.chance(0.2),
                 .seek_bytes = one_of<uint64_t>(rng, {2000, 1 << 20})};
@@ -111,13 +160,14 @@ Recipe random_recipe(uint64_t number) {
   all.push_back(one_of(rng, {resize_to(size, any_resizing(rng)), center_crop(size),
                              random_resized_crop(size, {0.01, 1}, {0.5, 2}, any_resizing(rng))}));
   if (rng.chance(0.5)) all.push_back(random_mirror(0.5));
-  if (rng.chance(0.3)) all.push_back(erase_values({1, {0.1, 0.9}, {0.5, 2}}, {}, {1, 1, 1, 1}));
+  if (rng.chance(0.3))
+    all.push_back(erase_values({1, {0.1, 0.9}, {0.5, 2}}, {}, {1, 1, 1, 1}, rng.chance(0.3)));
   return recipe;
 }
 
 Recipe random_views(uint64_t number) {
   Rng rng(number, 1, 0);
-  const auto any_step = [&] { return step_of_kind(rng.between(0, 11), 3, rng); };
+  const auto any_step = [&] { return step_of_kind(rng.between(0, kKindsForAllRoles - 1), 3, rng); };
   Recipe recipe{.branches = {{{any_step()}}}, .outputs = {}};
   for (int view = 0; view < 2; ++view)
     recipe.branches.push_back({{any_step(), resize_to(any_size(rng), any_resizing(rng))}});

@@ -5,7 +5,7 @@
 namespace safeio::testing {
 
 /// Recipes with consecutive numbers go through every kind of step in this many.
-inline constexpr int kKindsOfStep = 15;
+inline constexpr int kKindsOfStep = 22;
 
 /// Random steps that end in a fixed size, with a random output format.
 Recipe random_recipe(uint64_t number);

@@ -22,6 +22,14 @@ HWY_INLINE hn::Vec<Floats> splat(float value) { return hn::Set(Floats(), value);
 
 HWY_INLINE hn::Vec<Ints> widen(hn::Vec<Levels> levels) { return hn::PromoteTo(Ints(), levels); }
 
+/// Clamps to 0..255, and rounds down.
+HWY_INLINE hn::Vec<Floats> floor_level(hn::Vec<Floats> values) {
+  return hn::Floor(hn::Min(hn::Max(values, splat(0)), splat(255)));
+}
+
+/// Added before a weighted mean is rounded down, so that the mean of equal levels is that level.
+inline constexpr float kMeanError = 1e-3F;
+
 /// Rounds values from 0 to 255 to the nearest level, and ties to even.
 HWY_INLINE hn::Vec<Levels> nearest_levels(hn::Vec<Floats> values) {
   const auto whole = hn::BitCast(Ints(), values + splat(0x1p23F));

@@ -2,20 +2,32 @@
 
 #include <optional>
 
+#include "base/normal.h"
 #include "image/steps/make_step.h"
 
 namespace safeio::steps {
 namespace {
 
-std::optional<Rect> draw_patch(const Patch& patch, Size image, Rng& rng) {
-  if (!rng.chance(patch.probability)) return std::nullopt;
+std::optional<Rect> draw_rect(Interval scale, Interval ratio, Size image, Rng& rng) {
   for (int attempt = 0; attempt < 10; ++attempt) {
-    const auto [height, width] = draw_sides(image, patch.scale, patch.ratio, rng);
+    const auto [height, width] = draw_sides(image, scale, ratio, rng);
     if (height >= image.height || width >= image.width) continue;
     if (height == 0 || width == 0) break;
     return place_at_random({static_cast<int>(width), static_cast<int>(height)}, image, rng);
   }
   return std::nullopt;
+}
+
+/// Calls `erase(rect)` for each rectangle that is drawn.
+template <class Erase>
+void draw_patch(const Patch& patch, Size image, Rng& rng, const Erase& erase) {
+  if (!rng.chance(patch.probability)) return;
+  const auto [least, most] = patch.count;
+  const int count = least == most ? least : rng.between(least, most);
+  for (int i = 0; i < count; ++i) {
+    const Interval scale{patch.scale[0] / count, patch.scale[1] / count};
+    if (const std::optional<Rect> rect = draw_rect(scale, patch.ratio, image, rng)) erase(*rect);
+  }
 }
 
 class EraseOp final : public Op {
@@ -46,27 +58,9 @@ class EraseOp final : public Op {
   std::array<uint8_t, 4> fill_;
 };
 
-/// Evenly spaced quantiles of the standard normal distribution. Picking one is many times faster
-/// than Rng::normal, which would cost more than decoding the image.
-using Quantiles = std::array<float, 4096>;
-
-Quantiles normal_quantiles() {
-  Quantiles table{};
-  double x = 0;
-  for (size_t i = table.size() / 2; i < table.size(); ++i) {
-    const double share = (static_cast<double>(i) + 0.5) / static_cast<double>(table.size());
-    for (int round = 0; round < 6; ++round) {  // Newton's method, from the quantile before.
-      const double density = std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
-      x -= (std::erfc(-x / std::numbers::sqrt2) / 2 - share) / density;
-    }
-    table[i] = static_cast<float>(x);
-    table[table.size() - 1 - i] = -table[i];
-  }
-  return table;
-}
-
 struct Noise {
   std::array<float, 4> means, deviations;
+  bool flat;
   Quantiles quantiles;
 };
 
@@ -78,7 +72,7 @@ class EraseRetouch final : public Retouch {
            Workspace& workspace) const override {
     const size_t width = rect_.width, count = width * channels;
     auto* values = workspace.temporary[0].reserve<float>(count);
-    const bool constant = noise_->deviations == std::array<float, 4>{};
+    const bool constant = noise_->flat || noise_->deviations == std::array<float, 4>{};
     Rng rng = rng_;
     for (int y = rect_.y; y < rect_.bottom(); ++y) {
       if (!constant || y == rect_.y) draw_row(values, channels, format.channels_last, rng);
@@ -98,8 +92,10 @@ class EraseRetouch final : public Retouch {
   /// The draws are the same for both layouts.
   void draw_row(float* values, int channels, bool channels_last, Rng& rng) const {
     const size_t across = channels_last ? channels : 1, plane = channels_last ? 1 : rect_.width;
+    uint64_t drawn = 0;
     for (int x = 0; x < rect_.width; ++x) {
-      uint64_t bits = rng.bits();
+      if (x == 0 || !noise_->flat) drawn = rng.bits();
+      uint64_t bits = drawn;
       for (int c = 0; c < channels; ++c, bits >>= 16) {
         const float normal = noise_->quantiles[bits % noise_->quantiles.size()];
         values[x * across + c * plane] = noise_->means[c] + noise_->deviations[c] * normal;
@@ -116,21 +112,19 @@ class EraseRetouch final : public Retouch {
 
 std::shared_ptr<Step> erase_pixels(const Patch& patch, std::array<uint8_t, 4> fill) {
   return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
-    if (const std::optional<Rect> rect = draw_patch(patch, plan.size(), rng)) {
-      plan.paint_with<EraseOp>(*rect, fill);
-    }
+    draw_patch(patch, plan.size(), rng, [&](Rect rect) { plan.paint_with<EraseOp>(rect, fill); });
   });
 }
 
 std::shared_ptr<Step> erase_values(const Patch& patch, std::array<float, 4> means,
-                                   std::array<float, 4> deviations) {
+                                   std::array<float, 4> deviations, bool flat) {
   return make_step(
       Sizing::of_input(),
-      [patch, noise = Noise{means, deviations, normal_quantiles()}](Plan& plan, Rng& rng) {
-        if (const std::optional<Rect> rect = draw_patch(patch, plan.size(), rng)) {
+      [patch, noise = Noise{means, deviations, flat, normal_quantiles()}](Plan& plan, Rng& rng) {
+        draw_patch(patch, plan.size(), rng, [&](Rect rect) {
           const Rng own(rng.bits(), 0, 0);
-          plan.paint([&](Chain& chain) { chain.retouch<EraseRetouch>(*rect, noise, own); });
-        }
+          plan.paint([&](Chain& chain) { chain.retouch<EraseRetouch>(rect, noise, own); });
+        });
       },
       /*touches_values=*/true);
 }

@@ -2,7 +2,7 @@
 
 // torchvision's steps that change colours and sharpness.
 
-#include "image/plan.h"
+#include "image/levels.h"
 #include "image/steps/sampling.h"
 
 namespace safeio::steps {
@@ -15,5 +15,9 @@ std::shared_ptr<Step> random_grey(double probability);
 
 /// The kernel's sides are odd. The border is reflected.
 std::shared_ptr<Step> gaussian_blur(Size kernel, Interval sigma);
+
+std::shared_ptr<Step> random_levels(double probability, LevelChange change);
+
+std::shared_ptr<Step> random_sharpness(double probability, double factor);
 
 }  // namespace safeio::steps

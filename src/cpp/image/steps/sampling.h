@@ -23,11 +23,25 @@ inline size_t draw_weighted(std::span<const double> weights, Rng& rng) {
   return chosen;
 }
 
+/// From Beta(a, b), however small those are.
+double draw_beta(double a, double b, Rng& rng);
+
+/// Evenly on a logarithmic scale.
+inline double draw_ratio(Interval range, Rng& rng) {
+  return std::exp(rng.uniform(std::log(range[0]), std::log(range[1])));
+}
+
+/// One entry of a list that is not empty, evenly.
+template <class List>
+const auto& pick(const List& list, Rng& rng) {
+  return list[rng.between(0, static_cast<int>(list.size()) - 1)];
+}
+
 /// The sides of a rectangle with a share `scale` of the image's area, whose first side is `ratio`
 /// times its second. They may be 0, or too long for an int.
 inline std::array<double, 2> draw_sides(Size image, Interval scale, Interval ratio, Rng& rng) {
   const double area = static_cast<double>(image.area()) * draw(scale, rng);
-  const double aspect = std::exp(rng.uniform(std::log(ratio[0]), std::log(ratio[1])));
+  const double aspect = draw_ratio(ratio, rng);
   return {std::nearbyint(std::sqrt(area * aspect)), std::nearbyint(std::sqrt(area / aspect))};
 }
 
