@@ -7,11 +7,14 @@ from safeio._base.limits import Limits
 from safeio._base.version import __version__
 from safeio._compat import pickles as _pickles
 from safeio._formats.ctf.source import CTFSource, Stream
+from safeio._formats.dataset.source import DatasetSource
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.hdf5.source import HDF5Source
 from safeio._formats.kaldi.source import KaldiSource
 from safeio._formats.recordio.source import RecordSource
-from safeio._formats.source import Source
+from safeio._formats.source import Source, SubsetSource  # noqa: F401
+from safeio._formats.table.source import TableSource
+from safeio._formats.views.concat import ConcatSource
 from safeio._loading.engine import Stats  # noqa: F401
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch, Sample
@@ -39,9 +42,11 @@ __all__ = [
     "Batch",
     "CTFSource",
     "CheckReport",
+    "ConcatSource",
     "ConfigError",
     "DataError",
     "DataWarning",
+    "DatasetSource",
     "DecodeError",
     "FolderSource",
     "FormatError",
@@ -63,6 +68,7 @@ __all__ = [
     "Source",
     "StorageError",
     "Stream",
+    "TableSource",
     "__version__",
     "caffe",
     "check",
@@ -74,5 +80,5 @@ __all__ = [
 ]
 
 _pickles.publish(transforms.__name__)
-_pickles.publish(__name__, "Stats")
+_pickles.publish(__name__, "Stats", "SubsetSource")
 _sys.meta_path.append(_pickles.MovedModules())

@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "bindings/bindings.h"
+#include "bindings/memory.h"
 #include "image/codecs/quiet_opencv.h"
 
 namespace {
@@ -44,6 +45,7 @@ PYBIND11_MODULE(_core, module) {
   submodule("mxnet", bind_mxnet);
   submodule("folder", bind_folder);
   submodule("hdf5", bind_hdf5);
+  submodule("memory", bind_memory);
   submodule("tables", bind_tables);
   submodule("tools", bind_tools);
 }

@@ -16,6 +16,9 @@ std::atomic<bool> closed = false;
 /// process's id in the upper half, since a forked child has none of them, and their count below.
 std::atomic<uint64_t> entering = 0;
 
+/// The threads that are in a call. A forked child may count some that it lacks.
+std::atomic<int> inside = 0;
+
 uint64_t nobody() { return static_cast<uint64_t>(::getpid()) << 32; }
 
 /// Returns false, and does nothing, once Python is closed.
@@ -60,9 +63,11 @@ struct HoldGil {
   HoldGil() {
     if (!at_the_door([&] { state = PyGILState_Ensure(); }))
       throw Error(ErrorKind::Config, "the interpreter is exiting");
+    ++inside;
   }
   ~HoldGil() {
     or_park([&] { PyGILState_Release(state); });
+    --inside;
   }
   HoldGil(const HoldGil&) = delete;
   HoldGil& operator=(const HoldGil&) = delete;
@@ -98,6 +103,19 @@ void with_python(const std::function<void()>& work,
   }
 }
 
+void PythonThread::keep() {
+  if (!std::exchange(kept_, true)) PyGILState_Ensure();
+}
+
+PythonThread::~PythonThread() {
+  if (!kept_) return;
+  try {
+    const HoldGil held;
+    PyGILState_Release(PyGILState_LOCKED);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an exiting interpreter frees the state.
+  }
+}
+
 py::object call(py::handle function, const py::tuple& arguments) {
   PyObject* result = nullptr;
   or_park([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
@@ -119,6 +137,9 @@ void close_python() {
   closed = true;
   without_gil([] {
     while (entering >> 32 << 32 == nobody() && entering != nobody())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    // A thread that the interpreter ends inside a C++ extension, such as torch, aborts the process.
+    for (int waited = 0; inside > 0 && waited < 1000; ++waited)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
   });
 }

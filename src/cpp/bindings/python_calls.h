@@ -23,6 +23,22 @@ Kept keep(py::object object);
 void with_python(const std::function<void()>& work,
                  const std::function<Error(const py::error_already_set&)>& translate);
 
+/// Keeps Python's state for a native thread between calls, and with it the thread's
+/// `threading.local` values. That thread must be the one to destroy it, with no lock held.
+class PythonThread {
+ public:
+  PythonThread() = default;
+  ~PythonThread();
+  PythonThread(const PythonThread&) = delete;
+  PythonThread& operator=(const PythonThread&) = delete;
+
+  /// Call it within `with_python`, any number of times.
+  void keep();
+
+ private:
+  bool kept_ = false;
+};
+
 /// `function(*arguments)`. If the interpreter exits meanwhile, the thread sleeps for good.
 py::object call(py::handle function, const py::tuple& arguments);
 

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "sources/fetching.h"
 #include "storage/storage.h"
 
 namespace safeio {
 namespace {
 
 constexpr size_t kMostThreads = 128, kMostTasks = 1024;
+constexpr size_t kFewTasks = 128;  // Where each is work that a pass which ends early has wasted.
 constexpr size_t kAdviceDistance = 256, kAdviceStep = 16, kAdviseFor = 4096, kFetchFor = 2048;
 
 // In nanoseconds. A run of slow reads that adds up to the last of these starts the fetching.
@@ -27,11 +29,20 @@ int64_t sleeps() {
 
 }  // namespace
 
-IoPool::IoPool(const Source& source, std::span<const int64_t> positions, Crew& crew)
+IoPool::IoPool(const Source& source, std::span<const int64_t> positions, size_t first_place,
+               Crew& crew)
     : source_(source),
       positions_(positions),
       crew_(crew),
-      most_threads_(std::clamp<size_t>(share_of_descriptors(), 1, kMostThreads)) {}
+      next_(first_place),
+      most_threads_(std::clamp<size_t>(share_of_descriptors(), 1, kMostThreads)),
+      most_tasks_(kMostTasks) {
+  if (const size_t fetchers = fetchers_of(source); fetchers > 0) {
+    fetch_until_ = positions.size();
+    most_threads_ = fetchers;
+    most_tasks_ = std::max(kFewTasks, 4 * fetchers);
+  }
+}
 
 IoPool::Turn::Turn(IoPool& pool, size_t first, size_t end)
     : pool_(pool), first_(first), end_(end), scope_(pool.await(first, end)), sleeps_(sleeps()) {
@@ -101,7 +112,7 @@ void IoPool::stop() {
 
 bool IoPool::can_fetch() {
   return next_ < std::min(fetch_until_.load(), positions_.size()) &&
-         (next_ < demanded_ || (tasks_.size() < kMostTasks && !fetched_.full()));
+         (next_ < demanded_ || (tasks_.size() < most_tasks_ && !fetched_.full()));
 }
 
 /// Gets one more thread going, if there is work. That one rouses the next.

@@ -12,11 +12,12 @@ namespace safeio {
 ///
 /// First one thread advises the system of the coming samples, which is all that a local disk needs.
 /// If the workers still wait, many threads fetch the bytes into memory. Each gear runs out a while
-/// after the last slow read, so that cached data costs nothing.
+/// after the last slow read, so that cached data costs nothing. A `FetchingSource` is always in the
+/// second gear.
 class IoPool {
  public:
-  /// All three must outlive it and its threads.
-  IoPool(const Source& source, std::span<const int64_t> positions, Crew& crew);
+  /// The source, the positions and the crew must outlive it and its threads.
+  IoPool(const Source& source, std::span<const int64_t> positions, size_t first_place, Crew& crew);
 
   /// A worker's reading of the places from `first` to `end`. It starts by waiting for their bytes.
   class Turn {
@@ -74,7 +75,7 @@ class IoPool {
   size_t next_ = 0, demanded_ = 0, stride_ = 2;
   size_t advised_ = 0, advice_goal_ = 0;
   bool advising_ = false;
-  size_t threads_ = 0, idle_ = 0, most_threads_;
+  size_t threads_ = 0, idle_ = 0, most_threads_, most_tasks_;
 };
 
 }  // namespace safeio

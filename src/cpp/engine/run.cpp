@@ -90,7 +90,7 @@ Run::State::State(std::shared_ptr<const Pipeline> pipeline, Order order, size_t 
       order_(std::move(order)),
       timeout_(timeout),
       assembler_(*pipeline_, order_, stopping_),
-      pool_(pipeline_->source(), order_.positions, crew_),
+      pool_(pipeline_->source(), order_.positions, first_batch * pipeline_->batch_size(), crew_),
       delivered_(first_batch),
       claiming_(first_batch) {
   const int64_t size = pipeline_->source().size();

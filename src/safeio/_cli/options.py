@@ -9,7 +9,7 @@ import typer
 from safeio._formats.registry import FORMATS
 from safeio._tools.recipes import RECIPES
 
-_FIRST, *_OTHERS, _LAST = (entry.help_phrase or entry.phrase for entry in FORMATS)
+_FIRST, *_OTHERS, _LAST = (entry.help_phrase or entry.phrase for entry in FORMATS if entry.phrase)
 
 Data = Annotated[
     str,
@@ -29,11 +29,15 @@ ListAll = Annotated[
 ]
 Root = Annotated[
     str | None,
-    typer.Option(metavar="FOLDER", help="For an image list: where its relative paths start."),
+    typer.Option(metavar="FOLDER", help="For a list or a table: where its relative paths start."),
 ]
 Fields = Annotated[
     list[str] | None,
-    typer.Option("--field", metavar="NAME", help="For HDF5: a dataset to read. Repeat it."),
+    typer.Option(
+        "--field",
+        metavar="NAME",
+        help="For HDF5, a dataset to read; for a table, COLUMN or FIELD=COLUMN. Repeat it.",
+    ),
 ]
 Order = Annotated[
     str | None,

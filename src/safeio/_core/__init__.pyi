@@ -1,6 +1,7 @@
 # A file for each of the bindings' topics. Those with a leading underscore fill this module itself.
 from . import folder as folder
 from . import hdf5 as hdf5
+from . import memory as memory
 from . import mxnet as mxnet
 from . import recordio as recordio
 from . import tables as tables

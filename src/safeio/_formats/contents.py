@@ -21,6 +21,7 @@ class Contents:
 
     Attributes:
         stored: The fields as the core holds them. A sparse field is three of these.
+        text: The names of the fields that hold strings.
         has_images: Whether the first field holds encoded images.
         lists_labels: Whether `all_labels` is cheap, and the labels are the only other field.
     """
@@ -30,6 +31,7 @@ class Contents:
         self.source = target.open() if source is None else source
         self.stored: list[_core.Field] = self.source._stored
         self.limits: _core.Limits = self.source._limits
+        self.text = self.source._text
         self.has_images = self.stored[0].encoded_image
         self.lists_labels = isinstance(self.source, LabelledSource)
         self._surveyors: dict[bool, Surveyor] = {}

@@ -33,6 +33,8 @@ class Target:
         arguments: Its source's.
         labels_loosened: Whether it takes labels that the user's own source would refuse.
         source: The class of the user's own source, if that is what this stands for.
+        parts: What it is a view of.
+        portable: Whether another process can open it. If not, it need not pickle.
     """
 
     format: Format
@@ -40,6 +42,8 @@ class Target:
     arguments: dict[str, Any]
     labels_loosened: bool = False
     source: type[Source] | None = None
+    parts: tuple[Target, ...] = ()
+    portable: bool = True
 
     def open(self) -> Source:
         return (self.source or self.format.open)(**self.arguments)
@@ -53,7 +57,7 @@ class Format:
     Attributes:
         name: As reports give it.
         source: The class that reads it. The first argument is `path`.
-        phrase: Its words in a list of what the commands take.
+        phrase: Its words in a list of what the commands take. Empty if no path holds it.
         help_phrase: Its words in their help, if those differ.
         extensions: In lower case. They count only if no format knows the content, since the
             format's own reader then says best what is wrong.

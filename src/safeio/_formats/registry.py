@@ -8,13 +8,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from safeio._base.arguments import Path, as_list, path_text, refuse_unknown
+from safeio._base.arguments import Path, path_text, refuse_unknown
 from safeio._formats.entry import Format, Target
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
 from safeio._formats.writable import WritableFormat
 from safeio._storage.paths import existing_path, storage_error
-from safeio.errors import ConfigError, FormatError, SafeIOError
+from safeio.errors import ConfigError, DataError, FormatError, SafeIOError
 
 # Each has an entry.py with `ENTRIES`. Of two formats that answer one question, the earlier wins.
 _FOLDERS = (
@@ -23,6 +23,9 @@ _FOLDERS = (
     "hdf5",
     "ctf",
     "kaldi",
+    "table",
+    "dataset",
+    "views",
 )
 
 FORMATS: list[Format] = [
@@ -46,6 +49,12 @@ def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
     refuse_unknown(f"{path} is {found.name} data, whose source", options.keys() - known, known)
     loose = {"label_dtype": "float64"} if "label_dtype" in known.keys() - options else {}
     return Target(found, path, {"path": path, **loose, **options}, bool(loose))
+
+
+def name_records(data: Path | Source, problems: list[DataError]) -> None:
+    """Makes the problems of a view name the underlying records."""
+    if isinstance(data, Source):
+        data._trace(problems)
 
 
 def source_options(**options: Any) -> dict[str, Any]:
@@ -80,7 +89,7 @@ def _of_file(path: str, among: Sequence[Format]) -> Format:
         for entry, answer in zip(among, question, strict=True):
             if answer(file):
                 return entry
-    *others, last = (entry.phrase for entry in among)
+    *others, last = (entry.phrase for entry in among if entry.phrase)
     raise FormatError(
         f"expected a data set, but found {file}",
         path=path,
@@ -98,8 +107,15 @@ def _resolve(text: str) -> tuple[Format, str]:
 
 
 def _target_of_source(source: Source) -> Target:
-    for path in as_list(source._arguments.get("path", ()))[:1]:
-        for entry in FORMATS:
-            if entry.made(source, path):
-                return Target(entry, path, source._arguments, source=type(source))
+    paths = source._files()
+    for entry in FORMATS:
+        if entry.made(source, paths[0] if paths else ""):
+            return Target(
+                entry,
+                paths[0] if paths else source._origin(),
+                source._arguments,
+                source=type(source),
+                parts=tuple(map(_target_of_source, source._parts)),
+                portable=not source._runs_python,
+            )
     raise ConfigError(f"{source!r} is of no format that can be checked", hint="give its path")

@@ -61,6 +61,8 @@ def _describe(data: Contents, batch: Batch) -> str:
 
 def _kind(field: Any) -> str:
     if isinstance(field, list):
+        if isinstance(field[0], str):
+            return "text"
         return " and ".join(map(_kind, field))
     return f"{getattr(field, 'dtype', 'sparse')} {tuple(field.shape)}"
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safeio._base.arguments import Path, whole_number
 from safeio._formats.contents import Contents
 from safeio._formats.entry import Keys, Target
-from safeio._formats.registry import target_of
+from safeio._formats.registry import name_records, target_of
 from safeio._formats.source import Source
 from safeio._storage.paths import existing_path
 from safeio._tools import structure, values
@@ -40,6 +40,7 @@ def check(
     Besides what a loader would raise, it finds what would spoil training silently: an index that
     doesn't match, duplicate ids, NaN and infinite values, and labels that are no class. It reads
     in a process of its own, so a native library's crash is one more problem in the report.
+    Only a `DatasetSource` is read in this one.
 
     Args:
         data: A source, or the path of anything that a source reads. Its format is told by content.
@@ -75,6 +76,7 @@ def check(
             problems += structure.repeated_keys(tally.target, tally.positions, tally.keys)
     warnings += values.label_warnings(tally.labels, classes, target.labels_loosened)
     problems.sort(key=lambda error: -1 if error.record is None else error.record)
+    name_records(data, problems)
     problems = tally.general + problems
     for problem in problems:
         problem.hint = problem.hint or target.format.remedy(target, problem)
@@ -113,7 +115,7 @@ class _Findings:
         done, begun: The end of the samples that are checked, and of those that may be under way.
         general: The problems that were found on opening.
         next_place: Where the one sample is that a careful reading takes next.
-        opened: What was opened in the end, and its number of samples.
+        opened: What was opened in the end, or None for the job's target; and how many samples.
     """
 
     done: int
@@ -125,7 +127,7 @@ class _Findings:
     positions: list[NDArray[np.int64]] = dataclasses.field(default_factory=list)
     keys: list[NDArray[np.int64]] = dataclasses.field(default_factory=list)
     next_place: dict[str, Any] | None = None
-    opened: tuple[Target, int] | None = None
+    opened: tuple[Target | None, int] | None = None
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -146,7 +148,7 @@ class _Tally(_Findings):
         if len(self.labels) < values.MOST_LABELS:
             self.labels.update(found.labels)
         if found.opened:
-            self.target, self.total = found.opened
+            self.target, self.total = found.opened[0] or self.target, found.opened[1]
 
 
 def _run(job: _Job, progress: Progress) -> _Tally:
@@ -155,7 +157,8 @@ def _run(job: _Job, progress: Progress) -> _Tally:
     patience = job.target.format.patience(job.target, job.threads)
     for _ in range(_MOST_CRASHES):
         try:
-            for found in isolated(_examine, job, patience=patience):
+            here = not job.target.portable
+            for found in _examine(job) if here else isolated(_examine, job, patience=patience):
                 tally.add(found)
                 progress(tally.done, tally.total or 0)
         except Crash as crash:
@@ -205,7 +208,7 @@ def _examine(job: _Job) -> Iterator[_Findings]:
             opening.general.append(error)
     opening.warnings = {message: message for message in messages}
     if data is not None:
-        opening.opened = target, len(data)
+        opening.opened = None if target is job.target else target, len(data)
         label = values.label_field(data, job.label, needed=job.classes is not None)
     yield opening
     if data is not None:

@@ -88,6 +88,9 @@ class Summary:
         table: Table = [("field", "type", "sample shape", "values", "length")]
         stored = {field.name: field for field in self._data.stored}
         for name, shape in self._data.shapes().items():
+            if name in self._data.text:
+                table.append((name, "text", "()", "", _range_text(self._fields[name].counts)))
+                continue
             field, sparse = stored[name], f"{name}|counts" in stored
             kind = (
                 "encoded image" if field.encoded_image else field.dtype.name + ", sparse" * sparse

@@ -24,7 +24,7 @@ MOST_LABELS = 1 << 21  # Past this many different values, they are no classes.
 def label_field(data: Contents, given: str | None = None, *, needed: bool = False) -> str | None:
     """The field that holds the labels: `given`, or the one with a name that is usual for them."""
     numeric = [f.name for f in data.stored if f.dtype.kind in "biuf" and not f.encoded_image]
-    numeric = [name for name in numeric if name in data.source.fields]
+    numeric = [name for name in numeric if name in data.source.fields and name not in data.text]
     wanted = [name for name in numeric if name.rpartition("/")[2].lower() in _LABEL_NAMES]
     if given is not None:
         wanted = [name for name in numeric if name == given]

@@ -1,0 +1,17 @@
+#pragma once
+
+// The submodule for data that is already in Python. The contracts are in _core/memory.pyi.
+
+#include "bindings/bindings.h"
+#include "sources/source.h"
+
+namespace safeio::bindings {
+
+/// Tables and views.
+void bind_memory(py::module_& module);
+void bind_dataset(py::module_& module);
+
+/// From a Python `Form`.
+Field to_field(py::handle form);
+
+}  // namespace safeio::bindings

@@ -1,0 +1,1 @@
+"""Objects with `__len__` and `__getitem__`."""

@@ -1,0 +1,1 @@
+"""Tables: in memory, in CSV files and in Parquet files."""

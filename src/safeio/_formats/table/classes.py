@@ -1,0 +1,108 @@
+"""Turns a table's label column into class numbers."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from safeio._base.arguments import as_list, did_you_mean
+from safeio._base.notices import warn
+from safeio._formats.forms import Form, Kind
+from safeio._formats.table.columns import Column
+from safeio._formats.table.images import is_image_name
+from safeio.errors import ConfigError
+
+_UNLABELLED = -1  # Hugging Face's mark, in a test split.
+_MOST_HINTS = 20  # Near names are dear to find.
+
+
+def given_classes(classes: Any) -> list[str] | None:
+    if classes is None:
+        return None
+    if isinstance(classes, Mapping) and sorted(classes.values()) == list(range(len(classes))):
+        classes = sorted(classes, key=classes.__getitem__)
+    unordered = isinstance(classes, str | bytes | set | frozenset | Mapping)
+    names = [] if unordered or not hasattr(classes, "__iter__") else as_list(classes)
+    names = list(map(str, names))
+    if not names or len(set(names)) < len(names):
+        raise ConfigError(
+            f"classes must list each name once, in the order of their labels, not {classes!r:.80}",
+            hint="as in classes=train.classes",
+        )
+    return names
+
+
+def numbered(
+    column: Column, given: list[str] | None, own: list[str] | None
+) -> tuple[Column, list[str]]:
+    """The labels, and their names. `own` are those that the table has for its numbers."""
+    if column.form.kind is Kind.TEXT:
+        texts: list[Any] = column.texts()
+        if given is None and any(map(is_image_name, texts[:100])):
+            return column, []  # The masks of a segmentation.
+        if given is None:
+            given = sorted({text for text, good in zip(texts, column.good, strict=True) if good})
+            _warn_of_twins(column.name, given)
+        return _by_name(column, texts, given), given
+    if column.form.kind is not Kind.NUMBERS or column.form.shape:
+        return column, given or own or []
+    assert isinstance(column.values, np.ndarray)
+    labels = np.where(column.good, column.values, 0)
+    is_whole = labels.dtype.kind != "c" and np.all(
+        (labels == labels.round()) & (abs(labels) < 2**53)
+    )
+    if not is_whole:
+        if given:
+            raise ConfigError(f"classes is given, but the column {column.name!r} holds fractions")
+        return column, []
+    if labels.dtype.kind == "f" and not (given or own or column.faults is not None):
+        return column, []  # A measure. But pandas makes floats of whole numbers that have a gap.
+    column = _with_labels(column, labels)
+    labels, names = labels.astype(np.int64), own or given or []
+    if not own and given and set(map(str, np.unique(labels[column.good]))) <= set(given):
+        return _by_name(column, list(map(str, labels.tolist())), given), given
+    if names and (outside := (labels < _UNLABELLED) | (labels >= len(names))).any():
+        cause = f"has a label in the column {column.name!r} that is not from 0 to {len(names) - 1}"
+        column.blame(outside, cause, "correct the label, or the classes; they count from 0")
+    if own and given and own != given:
+        texts = [own[label] if 0 <= label < len(own) else None for label in labels.tolist()]
+        return _by_name(column, texts, given), given
+    return column, names
+
+
+def _with_labels(column: Column, labels: Any) -> Column:
+    form = Form(Kind.NUMBERS, np.dtype(np.int64), ())
+    return dataclasses.replace(column, form=form, values=np.asarray(labels, np.int64))
+
+
+def _by_name(column: Column, texts: list[Any], classes: list[str]) -> Column:
+    numbers: dict[str | None, int] = {name: label for label, name in enumerate(classes)}
+    labels = np.array([numbers.get(text, _UNLABELLED) for text in texts], np.int64)
+    column = _with_labels(column, labels)
+    strangers = collections.defaultdict(list)
+    for row in np.flatnonzero((labels < 0) & column.good).tolist():
+        if texts[row] is not None:
+            strangers[texts[row]].append(row)
+    for count, (text, rows) in enumerate(strangers.items()):
+        column.blame(
+            rows,
+            f"has {text!r:.80} in the column {column.name!r}, which is none of the "
+            f"{len(classes):,} classes that were given",
+            (count < _MOST_HINTS and did_you_mean(text, classes)) or "add it to classes",
+        )
+    return column
+
+
+def _warn_of_twins(column: str, classes: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in classes:
+        if (twin := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+            warn(
+                f"in the column {column!r}, {twin!r:.60} and {name!r:.60} differ only in letter "
+                "case or spaces, but are two classes; if that is meant, pass classes="
+            )
+            return

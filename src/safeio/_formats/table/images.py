@@ -1,0 +1,96 @@
+"""Which of a table's columns holds its images, and where their files are."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from safeio import _core
+from safeio._base.arguments import Path
+from safeio._formats.folder.class_folders import EXTENSIONS
+from safeio._formats.forms import Kind
+from safeio._formats.table.columns import Cells, Column
+from safeio._storage.paths import existing_path
+from safeio.errors import ConfigError, MissingFileError
+
+_PROBES = 64
+_MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
+_USUAL_NAMES = ("data", "image", "img", "file", "filename", "file_name", "path", "image_path")
+_OTHER_ROLES = ("mask", "label", "annot", "seg", "depth", "target")
+
+
+def is_image_name(text: str) -> bool:
+    return text.lower().endswith(EXTENSIONS)
+
+
+def image_column(columns: Mapping[Hashable, Column]) -> Hashable:
+    """The likeliest by its content, and then by its name. Of equals, the first."""
+
+    def likelihood(key: Hashable) -> tuple[bool, ...]:
+        column, name = columns[key], str(key).lower()
+        return (
+            _holds_images(column),
+            column.form.shape != (),
+            name in _USUAL_NAMES,
+            not any(role in name for role in _OTHER_ROLES),
+            column.form.kind is Kind.FILE,
+        )
+
+    return max(columns, key=likelihood)
+
+
+def find_root(column: Column, root: Path | None, table: str | None) -> str:
+    """The folder from which the paths start. A table none of whose files exist is an error."""
+    if root is not None:
+        roots = [existing_path("root", root)]
+        if not os.path.isdir(roots[0]):
+            raise ConfigError(f"root must be a folder, but {roots[0]} is a file")
+    else:
+        roots = list(dict.fromkeys([os.path.dirname(table or "") or os.getcwd(), os.getcwd()]))
+    if column.form.kind is not Kind.TEXT:
+        return roots[0]
+    rows = _spread(column)
+    names = [name for name in column.texts(rows) if "://" not in name]
+
+    def found(folder: str, extension: str = "") -> int:
+        return sum(os.path.isfile(os.path.join(folder, name + extension)) for name in names)
+
+    if not names or found(best := max(roots, key=found)):
+        return best if names else roots[0]
+    inside = sorted(next(os.walk(roots[0]), ("", [], []))[1])[:_MOST_SUBFOLDERS]
+    nearby = [*roots, *(os.path.join(roots[0], name) for name in inside), os.path.dirname(roots[0])]
+    better = list(filter(found, nearby))
+    hint = f"pass root={better[0]!r}" if better else None
+    for extension in (".jpg", ".png"):
+        if not hint and any(found(folder, extension) for folder in nearby):
+            hint = f"the names lack their {extension!r}: add it to the column"
+    raise MissingFileError(
+        f"the column {column.name!r} is taken for the images' paths, but none of the {len(names)} "
+        f"that were looked for is in {' or '.join(roots)}, such as {names[0]!r:.200}",
+        path=table,
+        record=int(rows[0]),
+        dataset=column.name,
+        suggestions=better,
+        hint=hint
+        or "pass root=, the folder from which the paths start; or, in fields=, name the "
+        "images' column first",
+    )
+
+
+def _spread(column: Column) -> np.typing.NDArray[np.int64]:
+    good = np.flatnonzero(column.good)
+    return good[np.linspace(0, len(good) - 1, min(len(good), _PROBES)).astype(np.int64)]
+
+
+def _holds_images(column: Column) -> bool:
+    if column.form.kind is Kind.NUMBERS:
+        return len(column.form.shape) == 3 and column.form.dtype == np.uint8
+    if column.form.kind is Kind.TEXT:
+        return any(map(is_image_name, column.texts(_spread(column))))
+    assert isinstance(column.values, Cells)
+    if column.names_file is not None and column.names_file.any():
+        return True
+    cells = column.values.take(_spread(column))
+    return any(_core.identify(cell[:4096]) == _core.Content.IMAGE for cell in cells.each())
