@@ -26,7 +26,7 @@ from support.data import (
 )
 from support.tables import KALDI, Writer
 
-FLIPS = 200
+FLIPS = 500
 OUTCOMES = ["unchanged", "told", "changed"]
 IMAGES = [encode(picture(3, 2, seed), ".bmp") for seed in range(4)]  # No checksum of their own.
 MATRICES = {f"utt{n}": np.arange(6, dtype=np.float32).reshape(2, 3) + n / 4 for n in range(4)}

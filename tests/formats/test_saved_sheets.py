@@ -152,6 +152,7 @@ def test_a_doubtful_reading_is_told(text, labels, message):
             [3, 4, 5],
         ),
         ("1,2,3.jpg 4\n5,6,7.jpg 8\n", 0, ["1,2,3.jpg", "5,6,7.jpg"], [4, 8]),
+        ("0\t1.000\t1,2\n", 0, ["1,2"], [1]),
         ("scan 3\nb.jpg 4\nc.jpg 5\n", 0, ["scan", "b.jpg", "c.jpg"], [3, 4, 5]),
         ("my scan 3\ntotal 4\n", 0, ["my scan", "total"], [3, 4]),
         ("#1.jpg\t3\nsum.jpg\t4\n", 0, ["#1.jpg", "sum.jpg"], [3, 4]),
@@ -204,6 +205,17 @@ def test_the_source_warns_of_a_doubtful_reading():
     with pytest.warns(safeio.DataWarning, match="label_width=2"):
         assert safeio.FolderSource("a.lst").labels().tolist() == [3]
     assert safeio.FolderSource("a.lst", label_width=2).labels().tolist() == [[3, 2]]
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+def test_the_disk_tells_a_title_from_a_file_without_an_extension(separator):
+    write_images("a.jpg", "b.jpg")
+    Path("a.txt").write_text("Survey 2021\na.jpg 3\nb.jpg 0\n".replace(" ", separator))
+    with pytest.warns(safeio.DataWarning, match="line 1, which starts 'Survey'"):
+        samples = list(safeio.FolderSource("a.txt"))
+    assert [(sample.key, sample["label"]) for sample in samples] == [(0, 3), (1, 0)]
+    write_images("Survey")
+    assert safeio.FolderSource("a.txt").labels().tolist() == [2021, 3, 0]
 
 
 def test_names_from_another_system_find_their_files():

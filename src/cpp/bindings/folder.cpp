@@ -60,12 +60,7 @@ py::bytes joined_names(const ImageList& list) {
 }
 
 py::array not_ascii(const ImageList& list) {
-  std::vector<int64_t> positions;
-  for (int64_t position = 0; position < list.size(); ++position) {
-    unsigned char bits = 0;
-    for (const unsigned char c : list[position].name) bits |= c;
-    if (bits >= 0x80) positions.push_back(position);
-  }
+  const std::vector<int64_t> positions = list.not_ascii();
   return py::array_t<int64_t>(std::ssize(positions), positions.data());
 }
 
@@ -113,12 +108,13 @@ void bind_folder(py::module_& module) {
 
   module.def(
       "read_list",
-      [](const std::string& path, const Limits& limits, int64_t label_width) {
+      [](const std::string& path, const Limits& limits, int64_t label_width, int64_t first_line) {
         return without_gil([&] {
-          return std::make_shared<ImageList>(folder::read_list(path, limits, label_width));
+          return std::make_shared<ImageList>(
+              folder::read_list(path, limits, label_width, first_line));
         });
       },
-      "path"_a, "limits"_a, "label_width"_a = 0);
+      "path"_a, "limits"_a, "label_width"_a = 0, "first_line"_a = 0);
 
   py::class_<FolderSource, Source, std::shared_ptr<FolderSource>>(module, "FolderSource")
       .def(py::init<std::shared_ptr<ImageList>, std::string, const LabelOptions&, const Limits&>(),

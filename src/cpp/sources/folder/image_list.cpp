@@ -38,6 +38,20 @@ ImageList::Row ImageList::operator[](int64_t position) const {
           labelled ? text.substr(entry.name_end, entry.key_end - entry.name_end) : name};
 }
 
+std::vector<int64_t> ImageList::not_ascii() const {
+  const auto is_ascii = [](std::string_view text) {
+    unsigned char bits = 0;
+    for (const unsigned char c : text) bits |= c;
+    return bits < 0x80;
+  };
+  std::vector<int64_t> positions;
+  if (is_ascii(text_)) return positions;
+  for (int64_t position = 0; position < size(); ++position) {
+    if (!is_ascii((*this)[position].name)) positions.push_back(position);
+  }
+  return positions;
+}
+
 uint32_t ImageList::checksum() const {
   uint32_t sum = libdeflate_crc32(0, text_.data(), text_.size());
   for (const Entry& entry : entries_) sum = libdeflate_crc32(sum, &entry.id, sizeof entry.id);

@@ -39,6 +39,9 @@ class ImageList {
 
   [[nodiscard]] bool has_named_keys() const { return has_named_keys_ || !labelled; }
 
+  /// The positions of the names that have other characters.
+  [[nodiscard]] std::vector<int64_t> not_ascii() const;
+
   /// Of every row's name, key, id and labels.
   [[nodiscard]] uint32_t checksum() const;
 

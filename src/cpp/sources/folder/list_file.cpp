@@ -111,16 +111,18 @@ void refuse_repeated_ids(const ImageList& list) {
 
 }  // namespace
 
-ImageList read_list(const std::string& path, const Limits& limits, int64_t label_width) {
+ImageList read_list(const std::string& path, const Limits& limits, int64_t label_width,
+                    int64_t first_line) {
   const Survey survey = survey_list(path, limits, label_width);
   ImageList list;
   list.path = path;
   list.is_map = survey.layout.is_map;
   list.notices = survey.notices;
+  first_line = std::max(first_line, survey.first_line);
   LineReader lines(path, limits);
   LineParser parser;
   while (const std::optional<Text> text = lines.next()) {
-    if (lines.lineno() < survey.first_line || is_filler(*text)) continue;
+    if (lines.lineno() < first_line || is_filler(*text)) continue;
     const Line* line = parser.parse(lines.whole(), survey.layout);
     if (line == nullptr || !has_extension(line->name)) {
       if (survey.headings.contains(*text) || (survey.extensions && is_total(*text))) continue;

@@ -224,7 +224,13 @@ Survey survey_list(const std::string& path, const Limits& limits, int64_t label_
   }
   std::vector<Surveyed> entries;
   std::remove_copy_if(first, all.end(), std::back_inserter(entries), is_comment);
-  if (layout.separator != ' ') layout.mark = find_mark(entries, layout.separator);
+  const auto plain = [&](const Surveyed& line) {
+    return entry_name(line.text, layout).has_value();
+  };
+  const DecimalMark mark = find_mark(entries, layout.separator);
+  // If every line reads as it is, a "1,2" is a name.
+  const bool needless = mark == DecimalMark::Comma && std::ranges::all_of(entries, plain);
+  if (layout.separator != ' ' && !needless) layout.mark = mark;
   if (layout.mark == DecimalMark::Comma && layout.separator != ';') {
     survey.notices.push_back({"commas",
                               "a comma in a number is taken for the decimal mark; if it "

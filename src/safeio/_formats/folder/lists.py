@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any
 
 from safeio import _core
@@ -15,6 +16,7 @@ from safeio._storage.spellings import Spellings, case_notices
 from safeio.errors import ConfigError, FormatError, MissingFileError
 
 _PROBES = 64  # Images that are looked for on opening a list.
+_MOST_TITLES = 8
 _MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
 
 
@@ -22,10 +24,27 @@ def open_list(
     path: str, root: Path | None, label_width: LabelWidth, limits: Limits | None
 ) -> tuple[_core.folder.ImageList, str, list[tuple[str, str]]]:
     """Its entries, the folder from which their paths start, and notices."""
-    images = _read_list(path, 0 if isinstance(label_width, str) else label_width or 0, limits)
+    width = 0 if isinstance(label_width, str) else label_width or 0
+    images = _read_list(path, width, limits)
     spellings = Spellings()
     found = _find_root(images, path, root, spellings)
-    return images, found, _respell(images, path, found, spellings)
+    notices = []
+    if count := _titles(images, found):
+        first, last = images.linenos[[0, count - 1]].tolist()
+        told = f"line {first}, which starts {images.name(0)!r}, names no file"
+        notices.append(("title", f"in {path}, {told}, and is taken for a title"))
+        images = _read_list(path, width, limits, last + 1)
+    return images, found, notices + _respell(images, path, found, spellings)
+
+
+def _titles(images: _core.folder.ImageList, root: str) -> int:
+    """How many of the first entries are such as "Survey 2021", which only the disk can tell."""
+    for count in range(min(len(images), _MOST_TITLES)):
+        name = images.name(count)
+        if not re.fullmatch(r"[^./]+", name) or os.path.lexists(os.path.join(root, name)):
+            rest = map(images.name, _spread(range(count, len(images))))
+            return count if count and all("." in name for name in rest if name) else 0
+    return 0
 
 
 def _spread(positions: Any) -> list[int]:
@@ -49,9 +68,13 @@ def _respell(
     return case_notices(path, ((names[i], name) for i, name in new.items()))
 
 
-def _read_list(path: str, label_width: int, limits: Limits | None) -> _core.folder.ImageList:
+def _read_list(
+    path: str, label_width: int, limits: Limits | None, first_line: int = 0
+) -> _core.folder.ImageList:
     try:
-        return _core.folder.read_list(os.fsencode(path), native_limits(limits), label_width)
+        return _core.folder.read_list(
+            os.fsencode(path), native_limits(limits), label_width, first_line
+        )
     except FormatError as error:
         error.hint = error.hint or (
             "use safeio.RecordSource"
