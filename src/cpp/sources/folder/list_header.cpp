@@ -1,7 +1,7 @@
 #include "sources/folder/list_header.h"
 
 #include <algorithm>
-#include <ranges>
+#include <tuple>
 
 namespace safeio::folder {
 namespace {
@@ -71,12 +71,15 @@ class Table {
       }
     }
     tallies_.resize(std::max({tallies_.size(), names_.size(), size_t{1}}));
-    path = std::ranges::max(std::views::iota(size_t{0}, tallies_.size()), {}, [&](size_t column) {
+    const auto as_path = [&](size_t column) {
       const Tally& tally = tallies_[column];
       return std::tuple(tally.words > tally.numbers, 2 * tally.files > tally.words,
                         meaning(column) == Meaning::Path, meaning(column) != Meaning::Key,
                         excerpt.fits && column == 1);
-    });
+    };
+    for (size_t column = 1; column < tallies_.size(); ++column) {
+      if (as_path(column) > as_path(path)) path = column;
+    }
     // R writes no name above its rows' names.
     const bool unnamed = path > 0 && names_.size() + 1 == tallies_.size();
     if (unnamed && meaning(path - 1) == Meaning::Path) names_.insert(names_.begin(), "");

@@ -114,7 +114,7 @@ bool LineParser::from_columns(Text text, const Layout& layout, const Columns& co
       if (text.find('"') != Text::npos) return false;
       const auto first = cells.begin() + static_cast<ptrdiff_t>(columns.path);
       const auto last = first + static_cast<ptrdiff_t>(cells.size() - columns.aligned);
-      *first = {first->data(), last->data() + last->size()};
+      *first = Text(first->begin(), last->end());
       cells.erase(first + 1, last + 1);
     }
     if (cells.size() != columns.aligned) return false;

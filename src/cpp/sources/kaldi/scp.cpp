@@ -75,9 +75,11 @@ std::pair<std::string_view, std::string_view> split_line(std::string_view line, 
     if (row.size() == 2 && row[0].find_first_of(" \t[") == kNone) return {row[0], row[1]};
     if (row.size() == 1) line = row[0];
   }
-  size_t gap = line.find_first_of(" \t"), width = 0;
-  if (gap == kNone && (gap = line.find(kNoBreakSpace)) != kNone) width = kNoBreakSpace.size();
-  return {line.substr(0, gap), gap == kNone ? "" : trim(line.substr(gap + width))};
+  if (const size_t gap = line.find_first_of(" \t"); gap != kNone) {
+    return {line.substr(0, gap), trim(line.substr(gap))};
+  }
+  const size_t gap = line.find(kNoBreakSpace);
+  return {line.substr(0, gap), gap == kNone ? "" : line.substr(gap + kNoBreakSpace.size())};
 }
 
 /// Opens each file that an scp names once.
