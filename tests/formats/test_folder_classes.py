@@ -86,8 +86,9 @@ def test_another_link_to_nowhere_draws_a_warning(tmp_path, name):
 
 
 def test_extensions(tmp_path):
-    names = ["a/1.avif", "a/2.GIF", "a/3.j2k", "a/4.jp2", "a/5.jpx", "a/6.jpg"]
+    names = ["a/1.avif", "a/2.GIF", "a/3.j2k", "a/4.jp2", "a/5.jpx"]
     assert paths(FolderSource(make(tmp_path, *names))) == [str(tmp_path / name) for name in names]
+    make(tmp_path, "a/6.jpg")
     with pytest.warns(safeio.DataWarning, match="extension: a/1.avif"):
         source = FolderSource(tmp_path, extensions=["JPG", ".gif"])
     assert paths(source) == [str(tmp_path / "a/2.GIF"), str(tmp_path / "a/6.jpg")]
@@ -104,12 +105,10 @@ def test_a_copy_has_its_parents_samples(tmp_path):
         copy[1]
 
 
-def test_a_pickle_without_a_listing_keeps_to_the_extensions_of_its_time(tmp_path):
-    state = FolderSource(make(tmp_path, "a/1.gif", "a/2.jpg")).__getstate__()
-    del state["listing"]
-    copy = FolderSource.__new__(FolderSource)
-    copy.__setstate__(state)
-    assert paths(copy) == [str(tmp_path / "a/2.jpg")]
+def test_further_kinds_of_image_leave_a_sets_samples_as_they_were(tmp_path):
+    with pytest.warns(safeio.DataWarning, match=r"extensions= could add.*: a/1\.gif"):
+        assert len(FolderSource(make(tmp_path / "mixed", "a/1.gif", "a/2.jpg"))) == 1
+    assert len(FolderSource(make(tmp_path / "unlabelled", "1.gif", "2.jpg"))) == 2
 
 
 @pytest.mark.parametrize("lines", ["0\t2\tx.jpg\n", "1\t1\tx.jpg\n", "0\t1\ty.jpg\n"])

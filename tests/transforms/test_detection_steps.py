@@ -62,6 +62,25 @@ def test_photometric_distortion_has_torchvisions_distribution():
         assert_alike(measure(ours, (1, 2)).round(), measure(theirs, (1, 2)).round())
 
 
+def test_torchvisions_own_objects_give_the_same_batches():
+    def batch(module):
+        steps = [
+            module.RandomPhotometricDistort(),
+            module.RandomZoomOut(fill=(123, 117, 104)),
+            module.RandomIoUCrop(sampler_options=[0.1, 1]),
+            module.ScaleJitter((50, 60), (0.8, 1.2)),
+            module.RandomShortestSize([30, 40], 70),
+            module.RandomResize(30, 40),
+            module.ClampBoundingBoxes(),
+            module.SanitizeBoundingBoxes(3),
+            module.ConvertBoundingBoxFormat("CXCYWH"),
+        ]
+        return through(module.Compose(steps), 8, PADDED, image=IMAGE, boxes=BOXES, labels=LABELS)
+
+    for ours, theirs in zip(batch(T), batch(v2()), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def test_an_iou_crop_that_cannot_succeed_ends():
     step = T.RandomIoUCrop(0.9, 1, sampler_options=[0.99])
     for batch in through([step], image=IMAGE, boxes=BOXES), through([step], image=IMAGE):

@@ -27,6 +27,7 @@ STEPS = [
     T.RandomTranspose(),
     T.RandomZoomOut(side_range=(1, 1.5)),
     T.ColorJitter(0.3, saturation=0.3),
+    T.RandomErasing(1),
     T.Lambda(np.invert),
 ]
 

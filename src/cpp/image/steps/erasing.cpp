@@ -112,7 +112,9 @@ class EraseRetouch final : public Retouch {
 
 std::shared_ptr<Step> erase_pixels(const Patch& patch, std::array<uint8_t, 4> fill) {
   return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
-    draw_patch(patch, plan.size(), rng, [&](Rect rect) { plan.paint_with<EraseOp>(rect, fill); });
+    draw_patch(patch, plan.size(), rng, [&](Rect rect) {
+      plan.paint([&](Chain& chain) { chain.add<EraseOp>(chain.size(), chain.scaled(rect), fill); });
+    });
   });
 }
 
@@ -123,7 +125,8 @@ std::shared_ptr<Step> erase_values(const Patch& patch, std::array<float, 4> mean
       [patch, noise = Noise{means, deviations, flat, normal_quantiles()}](Plan& plan, Rng& rng) {
         draw_patch(patch, plan.size(), rng, [&](Rect rect) {
           const Rng own(rng.bits(), 0, 0);
-          plan.paint([&](Chain& chain) { chain.retouch<EraseRetouch>(rect, noise, own); });
+          plan.paint(
+              [&](Chain& chain) { chain.retouch<EraseRetouch>(chain.scaled(rect), noise, own); });
         });
       },
       /*touches_values=*/true);

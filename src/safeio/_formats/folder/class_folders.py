@@ -37,9 +37,14 @@ class _Entries(NamedTuple):
 
 
 def scan_folder(
-    folder: str, classes: Sequence[str] | None, extensions: tuple[str, ...]
+    folder: str, classes: Sequence[str] | None, given: tuple[str, ...] | None
 ) -> tuple[Listing, list[tuple[str, str]]]:
-    """The images, and notices of what is left out."""
+    """The images, and notices of what is left out.
+
+    Class folders that hold any of ImageFolder's kinds of image give just its samples, unless other
+    extensions are `given`.
+    """
+    extensions = given or TORCHVISION_EXTENSIONS
     top = _entries(folder)
     found: dict[str, list[str]] = {name: [] for name in top.folders}
     others: list[str] = []
@@ -59,8 +64,11 @@ def scan_folder(
         for inner, entries in sorted(_walk(folder, name, (os.path.realpath(folder),))):
             found[name] += images(f"{inner}/", entries)
 
+    if given is None and not any(found.values()) and (others or not loose):
+        return scan_folder(folder, classes, EXTENSIONS)
+
     left_out = {
-        "images are left out because of their extension": others,
+        "images, which extensions= could add, are left out because of their extension": others,
         "links lead nowhere, and are left out": dead,
     }
     if any(found.values()):

@@ -16,12 +16,7 @@ from numpy.typing import NDArray
 from safeio import _core
 from safeio._base.arguments import Path, as_list
 from safeio._base.limits import Limits, native_limits
-from safeio._formats.folder.class_folders import (
-    EXTENSIONS,
-    TORCHVISION_EXTENSIONS,
-    Listing,
-    scan_folder,
-)
+from safeio._formats.folder.class_folders import Listing, scan_folder
 from safeio._formats.folder.lists import open_list
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
 from safeio._storage.paths import existing_path
@@ -87,7 +82,7 @@ class FolderSource(LabelledSource):
         elif root is None:
             if (listing := vars(self).pop("_inherited", None)) is None:
                 listing, notices = scan_folder(
-                    path, of_folder.get("classes"), of_folder.get("extensions", EXTENSIONS)
+                    path, of_folder.get("classes"), of_folder.get("extensions")
                 )
             self.classes, names, self._runs = listing
             self._images, self._root = _core.folder.ImageList(names, self._runs), path
@@ -119,8 +114,6 @@ class FolderSource(LabelledSource):
         if "listing" in state:
             classes, names, runs = state["listing"]
             self._inherited = Listing(classes, zlib.decompress(names), runs)
-        elif os.path.isdir(arguments["path"]):  # Its maker knew only these extensions.
-            self._inherited = scan_folder(arguments["path"], None, TORCHVISION_EXTENSIONS)[0]
         super().__setstate__(state)
         if "checksum" in state and state["checksum"] != self._images.checksum():
             raise StorageError(
