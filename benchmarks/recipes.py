@@ -4,7 +4,8 @@
 
 Both sides get the same transform objects, and deliver float32 tensors. The DataLoader decodes with
 Pillow, and also with decode_jpeg where the recipe takes tensors; the ratio is to the faster. Each
-turn is one whole epoch of a loader whose threads or workers have started already.
+turn is one whole epoch of a loader whose workers have started already. The photographs repeat, as in
+any epoch after the first, so safeio can seek in them.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from __future__ import annotations
 import argparse
 import functools
 import random
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -203,6 +205,17 @@ def _median(rates: list[float] | None) -> str:
 RECIPES = {"resnet": resnet, "deit": deit, "dino": dino}
 
 
+def report(bench: Bench, chosen: Sequence[str]) -> None:
+    print(machine())
+    print(f"{len(bench.paths):,} JPEGs, {bench.threads} threads or workers, images/s\n")
+    if names := [name for name in chosen if name in RECIPES]:
+        rows = [[name, *bench.recipe_row(RECIPES[name]())] for name in names]
+        print_table(["Recipe", "safeio", "Pillow", "decode_jpeg", "To the faster"], rows)
+    if "lambda" in chosen:
+        print()
+        print_table(["Recipe", "Plain", "With a Lambda", "Ratio"], [["train", *bench.lambda_row()]])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="with JPEGs, at any depth")
@@ -216,16 +229,11 @@ def main() -> None:
     paths = sorted(path for path in args.folder.rglob("*") if path.suffix.lower() in _JPEGS)
     if not paths:
         parser.error(f"{args.folder} has no JPEGs")
-    labels = [position % _CLASSES for position in range(len(paths))]
-    source = safeio.TableSource({"data": list(map(str, paths)), "label": labels})
-    bench = Bench(paths, source, args.threads, args.rounds)
-    print(f"{machine()}\n{len(paths):,} JPEGs, {args.threads} threads or workers, images/s\n")
-    if names := [name for name in args.only if name in RECIPES]:
-        rows = [[name, *bench.recipe_row(RECIPES[name]())] for name in names]
-        print_table(["Recipe", "safeio", "Pillow", "decode_jpeg", "To the faster"], rows)
-    if "lambda" in args.only:
-        print()
-        print_table(["Recipe", "Plain", "With a Lambda", "Ratio"], [["train", *bench.lambda_row()]])
+    with tempfile.TemporaryDirectory() as folder:
+        (links := Path(folder) / "class").mkdir()
+        for number, path in enumerate(paths):
+            (links / f"{number}.jpg").symlink_to(path.resolve())
+        report(Bench(paths, safeio.FolderSource(folder), args.threads, args.rounds), args.only)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ inline double draw(Interval range, Rng& rng) { return rng.uniform(range[0], rang
 inline size_t draw_weighted(std::span<const double> weights, Rng& rng) {
   double left = rng.uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
   size_t chosen = 0;
-  for (size_t i = 0; i < weights.size() && left >= 0; left -= weights[i++]) {
+  for (size_t i = 0; i < weights.size() && left >= 0; ++i) {
     if (weights[i] > 0) chosen = i;
+    left -= weights[i];
   }
   return chosen;
 }

@@ -101,7 +101,7 @@ def _resizing(interpolation: Any, antialias: bool | None, pillow: bool) -> dict[
     return {
         "interpolation": "nearest-exact" if pillow and mode == "nearest" else interpolation,
         # Our antialias=False would also choose OpenCV's nearest pixels, and its Lanczos.
-        "antialias": antialias or pillow or mode not in ("bilinear", "bicubic"),
+        "antialias": pillow or antialias or mode not in ("bilinear", "bicubic"),
     }
 
 
