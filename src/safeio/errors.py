@@ -22,6 +22,8 @@ __all__ = [
     "StorageError",
 ]
 
+_LONGEST = 700  # Of a cause, a place or a hint, which may quote whatever a user has passed.
+
 
 class DataWarning(UserWarning):
     """The data loads, but not quite as it is stored."""
@@ -36,6 +38,7 @@ class SafeIOError(RuntimeError):
     """
 
     def __init__(self, cause: str = "", *, hint: str | None = None) -> None:
+        cause = shortened(cause, _LONGEST) if isinstance(cause, str) else cause
         RuntimeError.__init__(self, cause)
         self.cause = cause
         self.hint = hint
@@ -44,9 +47,10 @@ class SafeIOError(RuntimeError):
         return []
 
     def __str__(self) -> str:
-        lines = [printable(self.cause, keep="\n"), *self._place()]
+        lines = [printable(self.cause, keep="\n")]
+        lines += [shortened(line, _LONGEST) for line in self._place()]
         if self.hint:
-            lines.append(f"hint: {printable(self.hint)}")
+            lines.append(f"hint: {shortened(printable(self.hint), _LONGEST)}")
         return "\n  ".join(lines)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,7 +83,7 @@ class StorageError(SafeIOError, OSError):
         super().__init__(cause, hint=hint)
         self.path = self.filename = path
         self.errno = errno
-        self.strerror = cause
+        self.strerror = self.cause
 
     def _place(self) -> list[str]:
         return [f"in {printable(self.path)}"] if self.path else []
@@ -153,7 +157,7 @@ class MissingFileError(DataError, FileNotFoundError):
         super().__init__(cause, **where)
         self.suggestions = list(suggestions)
         self.errno = _errno.ENOENT
-        self.strerror = cause
+        self.strerror = self.cause
         self.filename = self.path
 
 
@@ -223,6 +227,13 @@ class HDF5Error(DataError):
     ) -> None:
         super().__init__(cause, **where)
         self.stack = [HDF5Frame(*frame) for frame in stack]
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many characters: the middle goes, since both ends tell more."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most * 2 // 3]} ... {text[most * 2 // 3 + 5 - most :]}"
 
 
 def printable(text: str, keep: str = "") -> str:

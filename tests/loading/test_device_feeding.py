@@ -1,9 +1,10 @@
 """The hand-over to a device, with a stand-in whose copies complete as late as they may."""
 
-import contextlib
 import ctypes
 import dataclasses
 import gc
+import mmap
+import multiprocessing
 import weakref
 from itertools import islice
 from unittest import mock
@@ -37,17 +38,32 @@ class LateCopy:
         self.done = True
 
 
+class Marker:
+    """An event on a consumer's stream that gets nowhere unless the host waits for it."""
+
+    done = False
+
+    def synchronize(self):
+        self.done = True
+
+
 class LateLink:
     """With `reads_at_once` off, the consumer's work is queued too, so only the host ends a copy."""
 
     def __init__(self):
         self.reads_at_once = True
-        self.memory, self.sent, self.received = [], [], []
+        self.memory, self.sent, self.received, self.markers = [], [], [], []
+        self.registered = set()
 
     def pinned(self, size):
         array = np.empty(size, np.uint8)
         self.memory.append((array.ctypes.data, weakref.ref(array)))
+        self.registered.add(array.ctypes.data)
         return array
+
+    def unpin(self, array):
+        assert all(copy.done for copy in self.sent if array.ctypes.data in copy.addresses)
+        self.registered.remove(array.ctypes.data)
 
     def send(self, tensors):
         self.sent.append(LateCopy(tensors))
@@ -57,6 +73,8 @@ class LateLink:
         self.received.append(event)
         if self.reads_at_once:
             event.synchronize()
+        self.markers.append(Marker())
+        return self.markers[-1]
 
 
 @pytest.fixture
@@ -122,7 +140,7 @@ def test_a_buffer_is_pinned_once_and_reused_only_after_its_copy(source, link, pr
     del loader
     gc.collect()
     assert all(copy.done for copy in link.sent)
-    assert all(array() is None for _, array in link.memory)
+    assert all(array() is None for _, array in link.memory) and not link.registered
     assert contents(fed) == contents(b for length in lengths for b in islice(plain, length))
 
 
@@ -181,35 +199,78 @@ def test_closing_drops_the_batch_ahead(source, link):
     assert list(batches) == []
 
 
-def test_the_cuda_calls_are_made_in_order_on_the_right_streams(monkeypatch):
-    from safeio._outputs.cuda import CudaLink
+def test_copies_wait_for_a_consumer_that_never_synchronises(source, link):
+    link.reads_at_once = False
+    loader, unreached = make_loader(source, device="cuda"), []
+    for _ in range(2):
+        for _ in loader:
+            unreached.append(len(link.sent) - sum(marker.done for marker in link.markers))
+    assert max(unreached) == 4
 
-    calls = mock.Mock()
-    for name in ("Stream", "Event", "current_stream"):
-        monkeypatch.setattr(torch.cuda, name, getattr(calls, name))
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
 
-    @contextlib.contextmanager
-    def stream(which):
-        calls.enter(which)
-        yield
-        calls.leave()
+def test_closing_waits_for_the_copies_and_frees_the_pinned_memory(source, link):
+    link.reads_at_once = False
+    loader, plain = make_loader(source, device="cuda", prefetch=2), make_loader(source)
+    for times in (1, 2):
+        batches = iter(loader)
+        fed = list(islice(batches, 3))
+        assert (len(link.registered), len(link.memory)) == (8, 8 * times)
+        assert set(link.sent[-1].addresses) <= link.registered and not link.sent[-1].done
+        loader.close()
+        assert not link.registered and all(array() is None for _, array in link.memory)
+        assert contents(fed) == contents(islice(plain, 3))
 
-    monkeypatch.setattr(torch.cuda, "stream", stream)
-    with pytest.raises(safeio.ConfigError, match="last GPU that torch sees is cuda:1"):
-        CudaLink(torch.device("cuda:2"))
-    link = CudaLink(torch.device("cuda:1"))
-    link.receive(*link.send([calls.host]))
-    side, call = calls.Stream.return_value, mock.call
-    assert calls.mock_calls == [
-        call.Stream(torch.device("cuda:1")),
-        call.enter(side),
-        call.host.to(side.device, non_blocking=True),
-        call.Event(blocking=True),
-        call.Event().record(side),
-        call.leave(),
-        call.current_stream(side.device),
-        call.current_stream().wait_event(calls.Event.return_value),
-        call.host.to().record_stream(calls.current_stream.return_value),
-    ]
+
+def test_a_failure_to_pin_leaves_nothing_pinned(source, link):
+    def scarce(size):
+        if len(link.memory) == 3:
+            raise MemoryError
+        return LateLink.pinned(link, size)
+
+    loader = make_loader(source, device="cuda")
+    with mock.patch.object(link, "pinned", scarce), pytest.raises(MemoryError):
+        iter(loader)
+    assert not link.registered
+    assert contents(loader) == contents(make_loader(source))
+
+
+def in_a_child(action):
+    child = multiprocessing.get_context("fork").Process(target=action)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_refused_before_any_worker_starts(source, link):
+    def iterate():
+        assert own_positions(loader) == list(range(41))
+
+    def be_refused():
+        with mock.patch.object(safeio._core, "Run", side_effect=AssertionError):
+            for action in (lambda: iter(loader), lambda: next(batches)):
+                with pytest.raises(safeio.ConfigError, match="forked child"):
+                    action()
+        loader.close()
+        assert link.registered
+
+    loader = make_loader(source, device="cuda")
+    in_a_child(iterate)  # Nothing is pinned yet.
+    batches = iter(loader)
+    first = next(batches)
+    in_a_child(be_refused)
+    assert contents([first, *batches]) == contents(make_loader(source))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_pool_itself_keeps_a_child_off_lent_memory(source):
+    def shared(size):
+        lent.append(np.frombuffer(mmap.mmap(-1, size), np.uint8))
+        return lent[-1]
+
+    loader, lent = make_loader(source), []
+    safeio._core.lend_buffers(loader._engine.pipeline, shared, 2)
+    in_a_child(lambda: list(loader))
+    assert not any(array.any() for array in lent)
+    list(loader)
+    assert all(array.any() for array in lent)

@@ -12,7 +12,7 @@ pytest.importorskip("torch")
 
 BAD = [0, 1, 2, 3, 5]  # In the first shard, with its whole first batch.
 PROGRAM = """
-    import datetime, json, os, sys, warnings
+    import datetime, json, os, pickle, sys, warnings
     import torch, torch.distributed as dist
     import safeio
     from support.batches import make_loader
@@ -33,10 +33,25 @@ PROGRAM = """
 
     def main(rank, folder):
         patience = datetime.timedelta(seconds=100)
+        source, seen = safeio.RecordSource(f"{folder}/a.rec"), {}
+        torch.manual_seed(100 + rank)
+        early = make_loader(source, shard="auto", seed=None, shuffle=True, on_error="skip")
+        loaded = make_loader(source, shard="auto", shuffle=True, on_error="skip")
+        saver = make_loader(source, shard=(0, 3), shuffle=True, on_error="skip")
+        next(iter(saver)), next(iter(early))
+        loaded.load_state_dict(saver.state_dict())
+        unequal = make_loader(source, 4 + rank, shard="auto")
+        seen["lengths"] = [len(early)]
+
         store = f"file://{folder}/store"
         dist.init_process_group("gloo", store, patience, world_size=3, rank=rank)
-        torch.manual_seed(100 + rank)
-        source, seen = safeio.RecordSource(f"{folder}/a.rec"), {}
+        dist.all_gather_object = None  # Under NCCL it would use a GPU.
+        seen["lengths"].append(len(early))
+        early = pickle.loads(pickle.dumps(early))
+        seen["early"] = [own_positions(in_step(early)) for _ in range(2)]
+        seen["loaded"] = own_positions(in_step(loaded))
+        seen["unequal"] = refusal(lambda: iter(unequal))
+        seen["ranks here"] = early._schedule.ranks_here
         options = dict(shard="auto", seed=None, on_error="skip", output="torch")
 
         loader = make_loader(source, **options)
@@ -109,3 +124,13 @@ def test_a_samplers_state_belongs_to_its_rank(run):
     own, other, _ = (rank["state"] for rank in run[1])
     assert own is None
     assert "sampler's rank was 0 and is now 1" in other
+
+
+def test_a_loader_that_is_made_before_the_group_joins_it(run):
+    source, ranks = run
+    for number, rank in enumerate(ranks):
+        assert (rank["lengths"], rank["ranks here"]) == ([7, 3], 3)
+        assert rank["early"] == rank["shuffled"]
+        plain = make_loader(source, shard=(number, 3), shuffle=True, on_error="skip")
+        assert rank["loaded"] == own_positions(list(plain)[1:])
+        assert "same batch_size on every rank, but it is 4 on rank 0 and 5" in rank["unequal"]

@@ -161,7 +161,7 @@ def test_import_is_light():
     assert not {"torch", "mxnet", "cv2", "h5py", "typer", "rich"} & set(done.stdout.split())
 
 
-def test_default_threads_follow_quotas_and_local_ranks(tmp_path, monkeypatch):
+def test_quotas_are_found_in_both_kinds_of_cgroup(tmp_path):
     (tmp_path / "job/step").mkdir(parents=True)
     (tmp_path / "cpu").mkdir()
     (tmp_path / "job/cpu.max").write_text("250000 100000\n")
@@ -170,7 +170,39 @@ def test_default_threads_follow_quotas_and_local_ranks(tmp_path, monkeypatch):
     (tmp_path / "cpu/cpu.cfs_period_us").write_text("100000\n")
     (tmp_path / "membership").write_text("0::/job/step\n")
     assert sorted(cgroup_quotas(tmp_path / "membership", tmp_path)) == [3, 6]
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16))
-    monkeypatch.setattr("safeio._base.cpus.cgroup_quotas", list)
-    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
-    assert default_threads() == 4
+
+
+STEP = {"SLURM_STEP_TASKS_PER_NODE": "4(x2),2,8"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "own", "launchers", "quotas", "counted", "threads"),
+    [
+        ({}, 16, 16, [], 1, 16),
+        ({}, 3, 16, [], 1, 3),
+        ({}, 16, 2, [], 1, 16),
+        ({}, 16, 16, [], 4, 4),
+        ({"LOCAL_WORLD_SIZE": "4"}, 16, 16, [], 2, 4),
+        ({"LOCAL_WORLD_SIZE": "4"}, 4, 16, [], 1, 4),
+        ({"LOCAL_WORLD_SIZE": "4"}, 2, 16, [], 1, 2),
+        ({"LOCAL_WORLD_SIZE": "4"}, 4, 16, [8], 1, 2),
+        ({"LOCAL_WORLD_SIZE": "32"}, 16, 16, [], 1, 1),
+        ({"LOCAL_WORLD_SIZE": "0", "SLURM_CPUS_PER_TASK": "x"}, 16, 16, [], 1, 16),
+        ({"LOCAL_WORLD_SIZE": "8", "OMPI_COMM_WORLD_LOCAL_SIZE": "2", **STEP}, 16, 16, [], 1, 2),
+        ({"OMPI_COMM_WORLD_LOCAL_SIZE": "2", **STEP}, 16, 16, [], 1, 8),
+        ({"MPI_LOCALNRANKS": "8", **STEP}, 16, 16, [], 1, 2),
+        ({"SLURM_NODEID": "1", **STEP}, 16, 16, [], 1, 4),
+        ({"SLURM_NODEID": "2", **STEP}, 16, 16, [], 1, 8),
+        ({"SLURM_NODEID": "3", **STEP}, 16, 16, [], 1, 2),
+        ({"SLURM_NODEID": "0", "SLURM_CPUS_PER_TASK": "3", **STEP}, 16, 16, [], 1, 3),
+        ({"SLURM_NTASKS": "4", "SLURM_TASKS_PER_NODE": "4"}, 16, 16, [], 1, 16),
+    ],
+)
+def test_a_machines_ranks_share_its_cpus(
+    monkeypatch, variables, own, launchers, quotas, counted, threads
+):
+    monkeypatch.setattr(os, "environ", variables)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(launchers if pid else own)))
+    monkeypatch.setattr(os, "getppid", lambda: 1)
+    monkeypatch.setattr("safeio._base.cpus.cgroup_quotas", lambda: quotas)
+    assert default_threads(counted) == threads

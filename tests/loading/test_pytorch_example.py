@@ -1,28 +1,17 @@
+import importlib.util
 import os
-import re
-import runpy
 import socket
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
 import pytest
 
+from support.examples import EXAMPLES, last_result, run_here
+from support.ranks import run_program
+
 torch = pytest.importorskip("torch")
 pytest.importorskip("sklearn")
-
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-
-
-def run_here(script, *arguments):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with mock.patch.object(sys, "argv", [script, *map(str, arguments)]):
-            runpy.run_path(str(EXAMPLES / script), run_name="__main__")
-    finally:
-        torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +19,6 @@ def digits(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     run_here("pack_digits.py", folder)
     return [folder / "train.rec", folder / "val.rec", "--device", "cpu"]
-
-
-def last_result(output):
-    accuracy, images = re.findall(r"accuracy ([\d.]+) on (\d+) images", output)[-1]
-    return float(accuracy), int(images)
 
 
 def test_it_learns_the_digits(digits, capsys):
@@ -71,3 +55,12 @@ def test_it_learns_under_torchrun(digits):
     accuracy, images = last_result(result.stdout)
     assert accuracy >= 0.95
     assert images == 1797 // 5
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("lightning"), reason="there is no Lightning")
+def test_it_learns_under_lightning_on_two_ranks(digits, tmp_path):
+    output = run_program(EXAMPLES / "train_lightning.py", *digits[:2], "--checkpoints", tmp_path)
+    accuracy, images = last_result(output)
+    assert accuracy >= 0.9
+    assert images == 1797 // 5
+    assert (tmp_path / "last.ckpt").exists()

@@ -160,7 +160,6 @@ def test_other_data_is_refused(source, tmp_path, other, message):
         ({"batch_size": 5}, "batch_size was 4 and is now 5"),
         ({"shuffle": True}, "shuffle was False"),
         ({"seed": 8}, "seed was 7 and is now 8"),
-        ({"shard": (0, 2)}, "world_size was 1 and is now 2"),
         ({"last_batch": "drop"}, "last_batch was 'partial'"),
         ({"sampler": range(23)}, "sampler"),
     ],
@@ -176,6 +175,7 @@ def test_damaged_states_are_refused(source):
     good = state_after(make_loader(source, sampler=range(9)), 2)
     states = [None, [], {"loader": good}, {**good, "batch": 4}, {**good, "skipped": [23]}]
     states += [{**good, "order": None}, {**good, "sampler": {"epoch": "x"}}]
+    states += [{**good, "earlier": [[2, 1]]}]
     for name in good:
         states += [{**good, name: "x"}, {**good, name: -1}]
         states.append({key: value for key, value in good.items() if key != name})

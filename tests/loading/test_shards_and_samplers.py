@@ -95,8 +95,18 @@ def test_auto_is_the_whole_data_in_a_lone_process(source, monkeypatch):
     monkeypatch.delenv("WORLD_SIZE", raising=False)
     assert own_positions(make_loader(source, shard="auto")) == list(range(23))
     monkeypatch.setenv("WORLD_SIZE", "2")
+    loader = make_loader(source, shard="auto")
     with pytest.raises(safeio.ConfigError, match="init_process_group"):
-        make_loader(source, shard="auto")
+        iter(loader)
+
+
+def test_auto_warns_once_when_a_task_of_srun_trains_on_with_no_group(source, monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
+    loader = make_loader(source, shard="auto")
+    list(loader)
+    with pytest.warns(safeio.DataWarning, match="one of 4 tasks"):
+        list(loader)
+    list(loader)
 
 
 def test_the_seed_is_zero_without_torch(source, monkeypatch):

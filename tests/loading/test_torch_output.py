@@ -90,7 +90,7 @@ def test_numpy_takes_bfloat16_from_ml_dtypes(source):
     ],
 )
 def test_bad_outputs_and_devices_are_refused(source, monkeypatch, options, message):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     with pytest.raises(safeio.ConfigError, match=message):
         make_loader(source, **options)
 

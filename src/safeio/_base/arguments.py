@@ -5,11 +5,10 @@ from __future__ import annotations
 import difflib
 import operator
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
-import numpy as np
-
+from safeio._base.wording import quoted
 from safeio.errors import ConfigError
 
 Path = str | os.PathLike[str]
@@ -31,11 +30,11 @@ def did_you_mean(name: object, candidates: Iterable[object]) -> str | None:
 
 def one_of(name: str, value: Any, choices: Collection[_T]) -> _T:
     for choice in choices:
-        if np.ndim(value) == 0 and value == choice:
+        if getattr(value, "ndim", 0) == 0 and value == choice:
             return choice
     listed = ", ".join(map(repr, choices))
     hint = did_you_mean(value, choices) if isinstance(value, str) else None
-    raise ConfigError(f"{name} must be one of {listed}, not {value!r}", hint=hint)
+    raise ConfigError(f"{name} must be one of {listed}, not {quoted(value)}", hint=hint)
 
 
 def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -44,7 +43,7 @@ def whole_number(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -
     except TypeError:
         number = None
     if number is None or number < least:
-        raise ConfigError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        raise ConfigError(f"{name} must be a whole number of at least {least}, not {quoted(value)}")
     if number > most:
         raise ConfigError(f"{name} must be at most {most:,}, not {number:,}")
     return number
@@ -77,12 +76,17 @@ def path_text(name: str, value: Any) -> str:
     except TypeError:
         text = ""
     if not text or "\0" in text:
-        raise ConfigError(f"{name} must be a path, not {value!r}")
+        raise ConfigError(f"{name} must be a path, not {quoted(value)}")
     return text
 
 
-def refuse_unknown(function: str, given: Iterable[str], known: Iterable[str]) -> None:
+def refuse_unknown(
+    function: str,
+    given: Iterable[str],
+    known: Iterable[str],
+    hints: Mapping[str, str] | None = None,
+) -> None:
+    """`hints` are for the keywords of another library, which are no misspellings."""
     for keyword in given:
-        raise ConfigError(
-            f"{function} has no argument {keyword!r}", hint=did_you_mean(keyword, known)
-        )
+        hint = (hints or {}).get(keyword) or did_you_mean(keyword, known)
+        raise ConfigError(f"{function} has no argument {keyword!r}", hint=hint)

@@ -6,6 +6,7 @@ import dataclasses
 
 from safeio import _core
 from safeio._base.arguments import whole_number
+from safeio._base.wording import quoted
 from safeio.errors import ConfigError
 
 _DEFAULTS = _core.Limits()
@@ -40,7 +41,7 @@ def native_limits(limits: Limits | None) -> _core.Limits:
     if limits is None:
         return _DEFAULTS
     if not isinstance(limits, Limits):
-        raise ConfigError(f"limits must be a safeio.Limits, not {limits!r}")
+        raise ConfigError(f"limits must be a safeio.Limits, not {quoted(limits)}")
     native = _core.Limits()
     for name, value in vars(limits).items():
         setattr(native, name, value)

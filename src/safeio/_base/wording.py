@@ -1,6 +1,18 @@
-"""Counts and sizes, as messages give them."""
+"""Counts, sizes and values, as messages give them."""
 
 from __future__ import annotations
+
+import reprlib
+
+from safeio.errors import shortened
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 120
+
+
+def quoted(value: object) -> str:
+    """`repr(value)`, with the most of a long one left out."""
+    return shortened(_brief.repr(value), 300)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

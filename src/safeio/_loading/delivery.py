@@ -21,6 +21,7 @@ import numpy as np
 
 from safeio import _core
 from safeio._base.arguments import one_of
+from safeio._base.wording import quoted
 from safeio._formats.source import Shape, Source
 from safeio._loading.engine import BatchStream, Engine
 from safeio._loading.feeder import Feeder, Link, Uploader
@@ -111,15 +112,19 @@ class Delivery:
             return HostStream(self.engine.run(order, first_batch), self._finish)
         if self._uploader is None:
             self._uploader = Uploader(self.link, self.engine)
+        self._uploader.refuse_if_inherited()
         feeder = Feeder(self._uploader, self._finish, order, first_batch)
         self._feeders.add(feeder)
         return feeder
 
     def close(self) -> None:
-        """End all live iterators."""
+        """End all live iterators, and free the pinned memory. A later run pins anew."""
         for feeder in list(self._feeders):
             feeder.close()
         self.engine.close()
+        uploader, self._uploader = self._uploader, None
+        if uploader is not None:
+            uploader.close()
 
 
 def _finish(convert: _Convert | None, finishing: Finishing | None, batch: Batch) -> Batch:
@@ -172,7 +177,7 @@ def _open_link(device: Any) -> Link | None:
         parsed = None
     if parsed is None or parsed.type not in ("cpu", "cuda"):
         raise ConfigError(
-            f'device must be "cpu", "cuda", "cuda:N" or a GPU\'s number, not {device!r}',
+            f'device must be "cpu", "cuda", "cuda:N" or a GPU\'s number, not {quoted(device)}',
             hint='for another kind of device, pass output="torch" and move each batch with .to()',
         )
     if parsed.type == "cpu":

@@ -9,26 +9,21 @@ import dataclasses
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any
 
 from safeio._base.locks import ProcessLock
 from safeio._loading.iterator import EpochIterator, Place, Report, Run
-from safeio._loading.order import Epoch, shard_bounds
+from safeio._loading.order import Epoch
 
 Draw = Callable[[int], Epoch]
 
 
-class SharedPasses(Protocol):
-    """Where the processes that share each epoch's batches count their passes over the data."""
+@dataclasses.dataclass
+class _Untouched:
+    """What was before the iterators that have given no batch: the loaded place, and the sampler."""
 
-    def join(self) -> int:
-        """Count this pass as begun, and say how many began before it."""
-
-    def finished(self) -> int:
-        """How many passes all the processes have finished."""
-
-    def finish(self, passes: int) -> None:
-        """This process has finished the pass that followed so many."""
+    resumed: Place | None
+    sampler: dict[str, Any] | None = None
 
 
 class Epochs:
@@ -52,6 +47,8 @@ class Epochs:
         self._run = run
         self._in_step = in_step
         self._iterators: weakref.WeakSet[EpochIterator] = weakref.WeakSet()
+        self._latest: Callable[[], EpochIterator | None] = lambda: None
+        self._untouched: _Untouched | None = None
         self.lock = ProcessLock()
         self.next_epoch = 0
         self.resumed: Place | None = None
@@ -77,13 +74,36 @@ class Epochs:
         with self.lock():
             self._set(epoch + (place is not None and place.at_end), place)
 
+    def replace(self, resumed: Place | None) -> None:
+        """The orders have changed, and this is the loaded place in the new ones."""
+        with self.lock():
+            self._set(self.next_epoch, resumed)
+
+    def take_back(self) -> dict[str, Any]:
+        """Undo what untouched iterators have used up. Returns the sampler's snapshot to restore."""
+        with self.lock():
+            untouched, self._untouched = self._untouched, None
+            if untouched is None:
+                return {}
+            self.resumed = untouched.resumed
+            return untouched.sampler or {}
+
+    def redirect_latest(self) -> None:
+        """If nothing was asked of the latest iterator, have it start where the next one would."""
+        with self.lock():
+            iterator = self._latest()
+            if iterator is not None and not iterator.asked:
+                # Whichever of the two runs the epoch, it is drawn once.
+                start = self.resumed = self._next_start()
+                iterator.redirect(dataclasses.replace(start), self._report_from(start))
+                self.running = iterator.place
+
     def begin(self, *, lazily: bool = False) -> EpochIterator:
         """The next epoch's iterator. A lazy one starts no worker before a batch is asked for."""
         with self.lock():
-            number = self.next_epoch
-            start = self.resumed_in(number) or Place(self._draw(number))
-            report = functools.partial(self._follow, self.times_set, start.batch)
-            iterator = self._iterator(dataclasses.replace(start), report)
+            number, start = self.next_epoch, self._next_start()
+            iterator = self.begin_at(dataclasses.replace(start), self._report_from(start))
+            self._latest = weakref.ref(iterator)
             if not lazily:
                 iterator.start()
             self.running = iterator.place
@@ -97,51 +117,46 @@ class Epochs:
             self.set(earlier.place.epoch.number + 1)
             return self.begin(lazily=True)
 
-    def begin_part(
-        self, epoch: int, batch: int, part: tuple[int, int], passes: SharedPasses, draw: Draw
-    ) -> EpochIterator:
-        """As `begin`, in one of several copies that each run a part of every epoch's batches.
-
-        The original was to start at `batch` of `epoch`. Copies may last for just one pass, so they
-        move on by what `passes` has counted since.
-        """
-        done = passes.finished() if self._in_step else passes.join()
-        number, first = epoch + done, 0 if done else batch
-        resumed = self.resumed_in(number) if first else None
-        whole = resumed.epoch if resumed else draw(number)
-        start, stop = shard_bounds(whole.order.batches - first, *part)
-        order = dataclasses.replace(whole.order, batches=first + stop)
-
-        def report(place: Place, exhausted: bool) -> None:
-            if exhausted and self._in_step:
-                passes.finish(done)
-
-        return self._iterator(Place(dataclasses.replace(whole, order=order), first + start), report)
+    def begin_at(self, start: Place, report: Report = lambda *_: None) -> EpochIterator:
+        """An iterator that leaves it to `report` to move the epochs on."""
+        iterator = EpochIterator(self._run, start, report)
+        self._iterators.add(iterator)
+        return iterator
 
     def close(self) -> None:
         """End all live iterators."""
         for iterator in list(self._iterators):
             iterator.close()
 
-    def _iterator(self, start: Place, report: Report) -> EpochIterator:
-        iterator = EpochIterator(self._run, start, report)
-        self._iterators.add(iterator)
-        return iterator
+    def _next_start(self) -> Place:
+        untouched = self._untouched = self._untouched or _Untouched(self.resumed)
+        if resumed := self.resumed_in(self.next_epoch):
+            return resumed
+        start = Place(self._draw(self.next_epoch))
+        if untouched.sampler is None:
+            untouched.sampler = start.epoch.sampler
+        return start
+
+    def _report_from(self, start: Place) -> Report:
+        return functools.partial(self._follow, self.times_set, start.batch)
 
     def _follow(self, times_set: int, first: int, place: Place, exhausted: bool) -> None:
+        self._untouched = None
         if not exhausted:
             self.running = place
         elif self.running and self.running.epoch is place.epoch:
             self.running = None
         # `zip` and `islice` never ask past the last batch. Taking just one may be a peek, though.
-        if self._in_step and (exhausted or (place.at_end and place.batch > first + 1)):
+        finished = exhausted or (place.at_end and place.batch > first + 1)
+        # Out of step, only a redirected iterator has yet to move the epochs on.
+        if (finished or not self._in_step) and place.epoch.number == self.next_epoch:
             with self.lock():
                 if (place.epoch.number, times_set) == (self.next_epoch, self.times_set):
                     self._move(self.next_epoch + 1, None)
 
     def _set(self, epoch: int, resumed: Place | None) -> None:
         self.times_set += 1
-        self.running = None
+        self.running = self._untouched = None
         self._move(epoch, resumed)
 
     def _move(self, epoch: int, resumed: Place | None) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from safeio._loading.delivery import Stream
 from safeio._loading.order import Epoch, Order
 from safeio._outputs.batch import Batch
+from safeio.errors import ConfigError
 
 _T = TypeVar("_T")
 
@@ -33,7 +34,7 @@ Run = Callable[[Order, int], Stream]
 Report = Callable[[Place, bool], None]
 
 
-class EpochIterator(Iterator[Batch]):
+class EpochIterator(Iterator[Any]):
     """The batches of one epoch. It stays usable after any exception.
 
     Its place is the truth, and its stream only a cache: any batch can be made again from the order.
@@ -43,18 +44,20 @@ class EpochIterator(Iterator[Batch]):
 
     Attributes:
         asked: Whether the consumer has asked for a batch.
+        translate: What `next` applies to each batch.
     """
 
     def __init__(self, run: Run, place: Place, report: Report) -> None:
         self.place = place
         self.asked = False
+        self.translate: Callable[[Batch], Any] = _as_it_is
         self._run = run
         self._report = report
         self._stream: Stream | None = None
         self._closed = False
 
-    def __next__(self) -> Batch:
-        return self.take(_as_it_is)
+    def __next__(self) -> Any:
+        return self.take(self.translate)
 
     def take(self, translate: Callable[[Batch], _T]) -> _T:
         """The next batch, translated. If anything is raised, that batch is still to come.
@@ -87,6 +90,11 @@ class EpochIterator(Iterator[Batch]):
             stream = self._stream = self._run(self.place.epoch.order, self.place.batch)
         return stream
 
+    def redirect(self, place: Place, report: Report) -> None:
+        """Run from another place, of any epoch."""
+        self.pause()
+        self.place, self._report = place, report
+
     def pause(self) -> None:
         """End the workers, until another batch is asked for."""
         stream, self._stream = self._stream, None
@@ -104,3 +112,11 @@ class EpochIterator(Iterator[Batch]):
 
 def _as_it_is(batch: Batch) -> Batch:
     return batch
+
+
+def mapped(function: Callable[[Batch], Any] | None, batch: Batch) -> Any:
+    """Applies a user's `map_batch`."""
+    try:
+        return batch if function is None else function(batch)
+    except StopIteration as stop:
+        raise ConfigError("map_batch raised StopIteration, which would end the epoch") from stop

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Literal
 
 from safeio._base.arguments import refuse_unknown, whole_number
+from safeio._base.cpus import default_threads
+from safeio._base.wording import counted, quoted
 from safeio._formats.source import Source
-from safeio._loading import pickling
+from safeio._loading import joining, pickling
 from safeio._loading.bad_records import OnError
 from safeio._loading.delivery import Delivery, Output
 from safeio._loading.engine import DEFAULT_READ_TIMEOUT, Engine, Stats
 from safeio._loading.epochs import Epochs
 from safeio._loading.expect import Expectation, check_expected
+from safeio._loading.for_trainers import DATALOADER_HINTS, LoaderSampler, derived, sampler_of
 from safeio._loading.image_options import make_recipe
+from safeio._loading.iterator import mapped
 from safeio._loading.order import LastBatch
+from safeio._loading.sampler import Sampler, checked_sampler
 from safeio._loading.schedule import Schedule, make_schedule
 from safeio._loading.state import load_state, save_state
 from safeio._outputs.batch import Batch
@@ -52,14 +58,14 @@ class Loader:
             imported torch, else 0. With shard="auto" that is rank 0's, and with a tuple it is 0.
         sampler: Any sized iterable of positions, in place of `shuffle` and `shard`.
         shard: (rank, world_size), or "auto" to take them from torch.distributed, in which case all
-            ranks must make the loader. A sharded loader moves on only when an epoch is finished
-            or set.
+            ranks must make the loader, or its first iterator if the group starts later. A sharded
+            loader moves on only when an epoch is finished or set.
         last_batch: "partial" keeps a short batch, "drop" drops it, and "pad" fills it up.
         on_error: "raise" or "skip" a bad record. Going on after an error loses no good record.
         max_errors: How many records may be skipped, as a count or a fraction. By default the
             larger of 100 and 1% of the source.
         expect: The fields that the model needs, as name to sample shape, with None for any size.
-        threads: By default the CPUs that this process may use, divided by LOCAL_WORLD_SIZE.
+        threads: By default this rank's share of the machine's CPUs.
         prefetch: Batches made ahead. By default 4, or enough to give each thread two samples.
         output: "numpy", "torch" or "mxnet". By default "torch" if there is a device, else "numpy".
         device: "cpu", "cuda", "cuda:N", a GPU's number or a torch.device.
@@ -69,7 +75,12 @@ class Loader:
         seek_memory: Bytes of memory for entry points into JPEGs, with which later epochs skip
             what a crop leaves out. It changes no pixel.
         read_timeout: Seconds after which a read is a `StorageError`. None waits for ever.
+        map_batch: The loader yields `map_batch(batch)`, called in the consumer's thread once the
+            batch is on the device. `tuple` and `Batch.as_dict` give plain containers.
     """
+
+    batch_sampler = None  # Lightning reads it from whatever has a `sampler`.
+    _map_batch: Callable[[Batch], Any] | None = None
 
     def __init__(
         self,
@@ -101,15 +112,23 @@ class Loader:
         cache: int | None = None,
         seek_memory: int = DEFAULT_SEEK_MEMORY,
         read_timeout: float | None = DEFAULT_READ_TIMEOUT,
+        map_batch: Callable[[Batch], Any] | None = None,
         **unknown: object,
     ) -> None:
-        refuse_unknown("Loader", unknown, inspect.signature(Loader).parameters)
+        refuse_unknown("Loader", unknown, inspect.signature(Loader).parameters, DATALOADER_HINTS)
         if not isinstance(source, Source):
             raise ConfigError(
                 f"source must be one of safeio's sources, not {type(source).__name__}",
-                hint="wrap a path in safeio.RecordSource, FolderSource or HDF5Source",
+                hint="wrap a path in safeio.RecordSource, FolderSource or HDF5Source, a table in "
+                "TableSource, and a dataset in DatasetSource",
+            )
+        if not (map_batch is None or callable(map_batch)):
+            raise ConfigError(
+                f"map_batch must be a function of a batch, not {quoted(map_batch)}",
+                hint="for plain containers, pass tuple or safeio.Batch.as_dict",
             )
         self.source = source
+        self._map_batch = map_batch
         self._image_options: dict[str, Any] = {
             "transforms": transforms,
             "roles": roles,
@@ -134,7 +153,8 @@ class Loader:
             "output": output,
             "device": device,
         }
-        self._delivery = self._open()
+        checked = None if sampler is None else checked_sampler(sampler)
+        self._delivery = self._open(checked)
         self.batch_size = self._engine.batch_size
         if expect is not None:
             path = source._native.locate(0)["path"] if len(source) else None
@@ -144,18 +164,47 @@ class Loader:
             self.batch_size,
             shuffle=shuffle,
             seed=seed,
-            sampler=sampler,
+            sampler=checked,
             shard=shard,
             last_batch=last_batch,
         )
         self._follow(schedule)
+        self._settle()
 
     def __len__(self) -> int:
         """The number of batches in an epoch, whatever is skipped, and the same for all shards."""
         return len(self._schedule)
 
-    def __iter__(self) -> Iterator[Batch]:
-        return self._epochs.begin()
+    def __iter__(self) -> Iterator[Any]:
+        with self._epochs.lock():
+            self._settle()
+            if self._schedule.unsettled:
+                joining.check_alone(self._schedule, self.epoch)
+            batches = self._epochs.begin()
+        if self._map_batch is not None:
+            batches.translate = functools.partial(mapped, self._map_batch)
+        return batches
+
+    def __repr__(self) -> str:
+        schedule = self._schedule
+        rank, world_size = schedule.current_shard
+        parts = [
+            f"{type(self.source).__name__} of {counted(len(self.source), 'sample')}",
+            f"{counted(len(self), 'batch', 'batches')} of {self.batch_size}",
+            *["shuffled"] * schedule.shuffle,
+            *[f"rank {rank} of {world_size}"] * (world_size > 1),
+        ]
+        return f"<{type(self).__name__}: {', '.join(parts)}>"
+
+    @derived
+    def dataset(self) -> Source:
+        """The source, by the name that trainers know."""
+        return self.source
+
+    @derived
+    def sampler(self) -> LoaderSampler:
+        """The next epoch's positions, with the `set_epoch` that trainers call."""
+        return sampler_of(self)
 
     @property
     def epoch(self) -> int:
@@ -175,15 +224,17 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was handed out, as a small JSON-safe dictionary."""
-        return save_state(self._schedule, self._epochs, self._engine)
+        return save_state(self._schedule, self._epochs.place, self.epoch, self._engine)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next `iter(loader)` go on from a saved place.
 
-        Other data, or settings that would put other samples in a batch, are a `ConfigError`.
+        Other data, or settings that would put other samples in a batch, are a `ConfigError`. With
+        another world size, the rest of the epoch is dealt among the new ranks.
         """
         with self._epochs.lock():
-            load_state(state, self._schedule, self._epochs, self._engine)
+            joining.take_shard(self._schedule, self._epochs)
+            self._epochs.resume(*load_state(state, self._schedule, self._engine))
 
     @property
     def errors(self) -> list[DataError]:
@@ -196,7 +247,7 @@ class Loader:
         return self._engine.stats
 
     def close(self) -> None:
-        """End the workers of all live iterators."""
+        """End the workers of all live iterators, and free the memory that a GPU has pinned."""
         self._epochs.close()
         self._delivery.close()
 
@@ -215,8 +266,9 @@ class Loader:
     def __setstate__(self, state: dict[str, Any]) -> None:
         form = pickling.upgraded(state)
         vars(self).update(form["attributes"])
-        self._delivery = self._open()
-        self._follow(pickling.unpack_schedule(form))
+        schedule = pickling.unpack_schedule(form)
+        self._delivery = self._open(schedule.sampler)
+        self._follow(schedule)
         pickling.unpack_epochs(form, self._epochs)
 
     @property
@@ -227,8 +279,26 @@ class Loader:
         self._schedule = schedule
         in_step = schedule.shard is not None
         self._epochs = Epochs(schedule.epoch, self._delivery.run, in_step=in_step)
+        self._share_cpus()
 
-    def _open(self) -> Delivery:
+    def _settle(self) -> None:
+        with self._epochs.lock():
+            if self._schedule.unsettled:
+                joining.settle(self._schedule, self._epochs)
+                self._share_cpus()
+
+    def _share_cpus(self) -> None:
+        if self._engine_options["threads"] is None and self._schedule.ranks_here > 1:
+            self._engine.threads = default_threads(self._schedule.ranks_here)
+
+    def _open(self, sampler: Sampler | None) -> Delivery:
         recipe = make_recipe(self.source, **self._image_options)
         view = self._image_options["layout"] == "channels_last"
-        return Delivery(self.source, recipe, channels_first_view=view, **self._engine_options)
+        first = None if sampler is None else sampler.first_positions(len(self.source))
+        return Delivery(
+            self.source,
+            recipe,
+            channels_first_view=view,
+            first_positions=first,
+            **self._engine_options,
+        )

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 LastBatch = Literal["partial", "drop", "pad"]
+# For each world that has run a part of an epoch: its size, and how many batches each rank took.
+Deals = tuple[tuple[int, int], ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,11 +41,13 @@ class Epoch:
     Attributes:
         checksum: Tells this order from another, and is the same for all shards.
         sampler: The sampler's snapshot from before the positions were drawn.
+        earlier: If there are any, the order is a share of only what they have left.
     """
 
     order: Order
     checksum: int = 0
     sampler: dict[str, Any] = dataclasses.field(default_factory=dict)
+    earlier: Deals = ()
 
     @property
     def number(self) -> int:

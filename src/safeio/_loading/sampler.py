@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import itertools
+import operator
 import random
 import sys
 import zlib
@@ -18,6 +20,8 @@ from safeio._loading.distributed import own_shard
 from safeio.errors import ConfigError
 
 _BATCHES_HINT = "pass the sampler itself, not a BatchSampler or a mask"
+
+_SURVEYED = 32
 
 _global_generators_lock = ProcessLock()
 
@@ -85,6 +89,21 @@ class Sampler:
                 f"sampler gave {len(positions):,} positions, but its len() is {len(self):,}"
             )
         return positions.astype(np.int64)
+
+    def first_positions(self, samples: int) -> list[int] | None:
+        """A few that it gives, if they can be known without a draw, which might use it up."""
+        given, torch_data = self.given, sys.modules.get("torch.utils.data")
+        if torch_data and type(given) is torch_data.SubsetRandomSampler:
+            given = given.indices
+        elif torch_data and type(given) is torch_data.WeightedRandomSampler:
+            given = given.weights.nonzero()[:_SURVEYED, 0]
+        if not (type(given) in (list, tuple, range, set, frozenset) or hasattr(given, "__array__")):
+            return None
+        try:
+            first = [operator.index(position) for position in itertools.islice(given, _SURVEYED)]
+        except TypeError:  # Bad positions are reported when they are drawn.
+            return None
+        return [position for position in first if 0 <= position < samples] or None
 
     def snapshot(self) -> dict[str, Any]:
         """What the next draw depends on, as far as torch's conventions tell. It is JSON-safe."""

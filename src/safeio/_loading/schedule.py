@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from safeio._base.arguments import flag, one_of, whole_number
 from safeio._base.notices import warn
 from safeio._formats.source import Source
-from safeio._loading.distributed import Shard, agree, own_shard, resolve_shard, torch_seed
+from safeio._loading.dealing import owners, places_left, samples_left
+from safeio._loading.distributed import Shard, own_shard, resolve_shard, torch_seed
+from safeio._loading.iterator import Place
 from safeio._loading.order import (
+    Deals,
     Epoch,
     LastBatch,
     batch_count,
@@ -20,7 +23,7 @@ from safeio._loading.order import (
     shard_bounds,
     share_order,
 )
-from safeio._loading.sampler import Sampler, checked_sampler
+from safeio._loading.sampler import Sampler
 from safeio._loading.shuffle import block_share, checksum_of, cut, whole_order
 from safeio.errors import ConfigError
 
@@ -33,7 +36,13 @@ CUT_FIRST, MIXED_FIRST = KINDS
 
 @dataclasses.dataclass
 class Schedule:
-    """Which samples each batch of each epoch holds. `shard` is None if it was not given."""
+    """Which samples each batch of each epoch holds.
+
+    Attributes:
+        shard: None if it was not given.
+        unsettled: Whether the shard is "auto", and the ranks have yet to agree.
+        ranks_here: How many of them they found on this machine.
+    """
 
     source: Source
     batch_size: int
@@ -45,10 +54,25 @@ class Schedule:
     seed_is_given: bool
     may_warn: bool
     kind: Kind = CUT_FIRST
+    unsettled: bool = False
+    ranks_here: int = 1
+    warned_of_tasks: bool = False
 
     def __len__(self) -> int:
-        samples = len(self.source if self.sampler is None else self.sampler)
-        return batch_count(samples, self._shard[1], self.batch_size, self.last_batch)
+        return self.batches(self.current_shard[1])
+
+    @property
+    def samples(self) -> int:
+        return len(self.source if self.sampler is None else self.sampler)
+
+    @property
+    def current_shard(self) -> Shard:
+        """With that of a process group that the loader has not joined yet."""
+        return own_shard() if self.unsettled else self._shard
+
+    def batches(self, world_size: int, earlier: Deals = ()) -> int:
+        left = samples_left(self.samples, self.batch_size, earlier)
+        return batch_count(left, world_size, self.batch_size, self.last_batch)
 
     def settings(self) -> dict[str, Any]:
         """All that decides which samples a batch holds, but for the data, the seed and the rank."""
@@ -65,21 +89,42 @@ class Schedule:
     def sampler_snapshot(self) -> dict[str, Any]:
         return {} if self.sampler is None else self.sampler.snapshot()
 
-    def epoch(self, number: int, *, in_worker: bool = False) -> Epoch:
+    def epoch(self, number: int, earlier: Deals = (), *, in_worker: bool = False) -> Epoch:
         if not in_worker:
             self.warn_if_unsharded()
-        snapshot, random = self.sampler_snapshot(), epoch_random(self.seed, number)
-        if self.sampler is None:
-            share, checksum = self._share(self._shard, random)
-            first_place = shard_bounds(len(self.source), *self._shard)[0]
-        else:
-            share = self.sampler.draw(int(random.randint(2**32)), reseed=in_worker)
+        snapshot = self.sampler_snapshot()
+        if self.sampler is not None:
+            seed = int(epoch_random(self.seed, number).randint(2**32))
+            share = self.sampler.draw(seed, reseed=in_worker)
             # Ranks are far apart in place, so that no two make the same random choices.
             checksum, first_place = checksum_of(share), self.sampler.rank() << 40
+        else:
+            left = samples_left(self.samples, self.batch_size, earlier)
+            start, stop = shard_bounds(left, *self._shard)
+            if earlier:
+                places = places_left(start, stop, self.samples, self.batch_size, earlier)
+                share, checksum = self._at(places, number, earlier[0][0])
+            else:
+                share, checksum = self._stretch(start, stop, number, self._shard[1])
+            first_place = len(earlier) * self.samples + start
+        batches = self.batches(self._shard[1], earlier)
         order = share_order(
-            share, first_place, len(self), self.batch_size, self.last_batch, self.seed, number
+            share, first_place, batches, self.batch_size, self.last_batch, self.seed, number
         )
-        return Epoch(order, checksum, snapshot)
+        return Epoch(order, checksum, snapshot, earlier)
+
+    def place(
+        self, number: int, earlier: Deals, world_size: int, batch: int, *, in_worker: bool = False
+    ) -> Place:
+        """Where this shard goes on, once each of `world_size` ranks has had so many batches."""
+        if world_size != self._shard[1] and batch == 0 and earlier:
+            earlier, (world_size, batch) = earlier[:-1], earlier[-1]
+        if world_size != self._shard[1] and batch > 0:
+            if batch >= self.batches(world_size, earlier):
+                earlier, batch = (), self.batches(self._shard[1])
+            else:
+                earlier, batch = (*earlier, (world_size, batch)), 0
+        return Place(self.epoch(number, earlier, in_worker=in_worker), batch)
 
     def warn_if_unsharded(self) -> None:
         if self.may_warn and (world_size := own_shard()[1]) > 1:
@@ -93,16 +138,40 @@ class Schedule:
     def _shard(self) -> Shard:
         return self.shard or (0, 1)
 
-    def _share(self, shard: Shard, random: np.random.RandomState) -> tuple[NDArray[np.int64], int]:
-        """A shard's positions, and a checksum that all shards agree on: 0 with no shuffling."""
-        samples = len(self.source)
-        start, stop = shard_bounds(samples, *shard)
+    def _stretch(
+        self, start: int, stop: int, number: int, world_size: int
+    ) -> tuple[NDArray[np.int64], int]:
+        """Positions of an epoch, and a checksum that all shards agree on: 0 with no shuffling.
+
+        If the world cuts blocks, the stretch must be one rank's share.
+        """
         if not self.shuffle:
             return np.arange(start, stop), 0
-        blocks = self.source._blocks()
-        if blocks is not None and shard[1] > 1 and self.kind == CUT_FIRST:
-            return block_share(samples, blocks, random, start, stop)
-        return cut(whole_order(samples, blocks, random), start, stop)
+        blocks, random = self.source._blocks(), epoch_random(self.seed, number)
+        if blocks is not None and self._cuts_blocks(world_size):
+            return block_share(self.samples, blocks, random, start, stop)
+        return cut(whole_order(self.samples, blocks, random), start, stop)
+
+    def _at(
+        self, places: NDArray[np.int64], number: int, world_size: int
+    ) -> tuple[NDArray[np.int64], int]:
+        """As `_stretch`, for rising places that may lie in several shares."""
+        if len(places) == 0:
+            return places, self._stretch(0, 0, number, world_size)[1]
+        stretches = [(int(places[0]), int(places[-1]) + 1)]
+        if self._cuts_blocks(world_size):
+            ranks = np.unique(owners(places, self.samples, world_size)).tolist()
+            stretches = [shard_bounds(self.samples, rank, world_size) for rank in ranks]
+        share = np.empty_like(places)
+        for start, stop in stretches:
+            positions, checksum = self._stretch(start, stop, number, world_size)
+            inside = slice(*np.searchsorted(places, [start, stop]))
+            share[inside] = positions[places[inside] - start]
+        return share, checksum
+
+    def _cuts_blocks(self, world_size: int) -> bool:
+        by_blocks = self.shuffle and self.source._blocks() is not None
+        return by_blocks and world_size > 1 and self.kind == CUT_FIRST
 
 
 def make_schedule(
@@ -111,11 +180,11 @@ def make_schedule(
     *,
     shuffle: bool,
     seed: int | None,
-    sampler: Any,
+    sampler: Sampler | None,
     shard: Any,
     last_batch: LastBatch,
 ) -> Schedule:
-    """From the arguments of `Loader`. With shard="auto", all ranks must call it."""
+    """From the arguments of `Loader`."""
     shuffle = flag("shuffle", shuffle)
     last_batch = one_of("last_batch", last_batch, ("partial", "drop", "pad"))
     sharded, automatic = shard is not None, isinstance(shard, str)
@@ -134,14 +203,12 @@ def make_schedule(
         batch_size,
         shuffle,
         last_batch,
-        sampler=None if sampler is None else checked_sampler(sampler),
+        sampler,
         shard=resolve_shard(shard) if sharded else None,
         seed=chosen,
         seed_is_given=seed is not None,
         may_warn=not sharded and sampler is None,
+        unsettled=automatic,
     )
-    if automatic:
-        shared = {**schedule.settings(), "number of samples": len(source), "seed": seed}
-        schedule.seed = agree(shared, chosen)
     schedule.warn_if_unsharded()
     return schedule

@@ -13,11 +13,12 @@ import numpy as np
 
 from safeio._base.arguments import one_of, whole_number
 from safeio._base.stored import check_version
+from safeio._base.wording import quoted
 from safeio._formats.source import Source
+from safeio._loading.dealing import MOST_DEALS
 from safeio._loading.engine import Engine
-from safeio._loading.epochs import Epochs
 from safeio._loading.iterator import Place
-from safeio._loading.order import shard_order
+from safeio._loading.order import Deals, shard_order
 from safeio._loading.schedule import KINDS, MIXED_FIRST, Kind, Schedule
 from safeio.errors import ConfigError, DataError
 
@@ -28,6 +29,7 @@ _ENTRIES: dict[str, Any] = {
     "batch": int,
     "seed": int,
     "kind": str,
+    "earlier": list | tuple,
     "settings": Mapping,
     "data": Mapping,
     "order": int | None,
@@ -38,16 +40,19 @@ _ENTRIES: dict[str, Any] = {
 _fingerprints: weakref.WeakKeyDictionary[Source, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
-def save_state(schedule: Schedule, epochs: Epochs, engine: Engine) -> dict[str, Any]:
-    place = epochs.place
+def save_state(
+    schedule: Schedule, place: Place | None, next_epoch: int, engine: Engine
+) -> dict[str, Any]:
+    """With no place, it is the beginning of `next_epoch`."""
     skipped = engine.bad_records.skipped
     received = itertools.islice(skipped, len(skipped) - (place.early_skips if place else 0))
     return {
         "version": VERSION,
-        "epoch": place.epoch.number if place else epochs.next_epoch,
+        "epoch": place.epoch.number if place else next_epoch,
         "batch": place.batch if place else 0,
         "seed": schedule.seed,
         "kind": schedule.kind,
+        "earlier": [list(deal) for deal in place.epoch.earlier] if place else [],
         "settings": schedule.settings(),
         "data": dict(_fingerprint(engine.source)),
         "order": place.epoch.checksum if place else None,
@@ -56,23 +61,38 @@ def save_state(schedule: Schedule, epochs: Epochs, engine: Engine) -> dict[str, 
     }
 
 
-def load_state(state: Any, schedule: Schedule, epochs: Epochs, engine: Engine) -> None:
-    """If the state is refused, nothing has changed."""
+def load_state(
+    state: Any, schedule: Schedule, engine: Engine, *, in_worker: bool = False
+) -> tuple[int, Place | None]:
+    """Returns the epoch, and the place in it. If the state is refused, nothing has changed."""
     state = _upgraded(state)
     kind = one_of("the state's kind", state["kind"], KINDS)
     epoch = whole_number("the state's epoch", state["epoch"])
     seed = whole_number("the state's seed", state["seed"], 0, 2**64 - 1)
     afresh = f"to start afresh with what you have now, call set_epoch({epoch}) instead"
     _check_data(state["data"], engine.source, afresh)
-    _check_settings(state, schedule, afresh)
-    batch = whole_number("the state's batch", state["batch"], 0, len(schedule))
+    # What several workers have had of a share is not its front, so the rest cannot be dealt anew.
+    any_world = schedule.sampler is None and not in_worker
+    _check_settings(state, schedule, any_world, afresh)
+    world_size = whole_number("the state's world_size", state["settings"].get("world_size"), 1)
+    earlier = _checked_deals(state["earlier"], schedule)
+    batches = schedule.batches(world_size, earlier)
+    batch = whole_number("the state's batch", state["batch"], 0, batches)
     skipped = _still_bad(state["skipped"], engine)
 
     before = schedule.seed, schedule.kind, schedule.sampler_snapshot()
-    may_differ = batch > 0 and (schedule.shuffle or schedule.sampler is not None)
+    over = batch == batches and world_size != schedule.settings()["world_size"]
+    begun = (batch > 0 or earlier) and not over
+    may_differ = begun and (schedule.shuffle or schedule.sampler is not None)
     try:
         _rewind(schedule, seed, kind, state["sampler"])
-        place = None if state["order"] is None else Place(schedule.epoch(epoch), batch)
+        place = None
+        if state["order"] is not None:
+            place = schedule.place(epoch, earlier, world_size, batch, in_worker=in_worker)
+        if place and len(place.epoch.earlier) > MOST_DEALS:
+            raise ConfigError(
+                f"the world size has changed over {MOST_DEALS:,} times in one epoch", hint=afresh
+            )
         if place and may_differ and place.epoch.checksum != state["order"]:
             why = (
                 "the sampler has randomness or contents of its own, which must be restored first"
@@ -87,7 +107,19 @@ def load_state(state: Any, schedule: Schedule, epochs: Epochs, engine: Engine) -
         _rewind(schedule, *before)
         raise
     engine.bad_records.skipped = skipped
-    epochs.resume(epoch, place)
+    return epoch, place
+
+
+def _checked_deals(saved: Any, schedule: Schedule) -> Deals:
+    deals: Deals = ()
+    for deal in saved:
+        pair = isinstance(deal, list | tuple) and len(deal) == 2
+        if not pair or schedule.sampler is not None or len(deals) == MOST_DEALS:
+            raise ConfigError("the state's entry 'earlier' is damaged")
+        world_size = whole_number("an earlier world size of the state", deal[0], 1)
+        most = schedule.batches(world_size, deals) - 1
+        deals += ((world_size, whole_number("an earlier batch of the state", deal[1], 1, most)),)
+    return deals
 
 
 def _rewind(schedule: Schedule, seed: int, kind: Kind, sampler: dict[str, Any]) -> None:
@@ -103,11 +135,11 @@ def _upgraded(state: Any) -> Mapping[str, Any]:
         raise ConfigError(f"this {type(state).__name__} is not the state of a loader", hint=hint)
     check_version("the state", state["version"], VERSION)
     if state["version"] == 1:
-        state = {**state, "kind": MIXED_FIRST}
+        state = {**state, "kind": MIXED_FIRST, "earlier": []}
     for name, kind in _ENTRIES.items():
         if name not in state or not isinstance(state[name], kind):
             raise ConfigError(f"the state's entry {name!r} is missing or damaged", hint=hint)
-    if state["order"] is None and state["batch"] != 0:
+    if state["order"] is None and (state["batch"] != 0 or state["earlier"]):
         raise ConfigError("the state's entry 'order' is missing or damaged", hint=hint)
     return dict(state)
 
@@ -127,12 +159,16 @@ def _check_data(saved: Mapping[str, Any], source: Source, afresh: str) -> None:
         )
 
 
-def _check_settings(state: Mapping[str, Any], schedule: Schedule, afresh: str) -> None:
+def _check_settings(
+    state: Mapping[str, Any], schedule: Schedule, any_world: bool, afresh: str
+) -> None:
     saved, current = {**state["settings"], "seed": state["seed"]}, schedule.settings()
     if schedule.seed_is_given:
         current["seed"] = schedule.seed
+    if any_world:
+        del current["world_size"]
     changes = [
-        f"{name} was {saved.get(name)!r} and is now {value!r}"
+        f"{name} was {quoted(saved.get(name))} and is now {value!r}"
         for name, value in current.items()
         if saved.get(name) != value
     ]

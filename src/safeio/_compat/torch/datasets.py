@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, SupportsIndex
 
@@ -10,11 +9,13 @@ from torch.utils import data as _data
 from torch.utils.data._utils.collate import default_collate_fn_map as _collators
 
 from safeio._base.arguments import flag, one_of
-from safeio._base.cpus import default_threads
 from safeio._base.stored import check_version
+from safeio._base.wording import quoted
+from safeio._compat.torch.board import Board, upgraded_memory
+from safeio._compat.torch.passes import WholePass, WorkerPass
 from safeio._compat.torch.worker_errors import errors_kept_whole
-from safeio._compat.torch.worker_passes import Board, WorkerPasses, upgraded_memory
 from safeio._formats.source import Source
+from safeio._loading.iterator import EpochIterator
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch
 from safeio._outputs.tensors import as_tensor
@@ -56,7 +57,7 @@ class Dataset(_data.Dataset):  # type: ignore[misc]
             native = type(function).__module__.startswith("safeio.")
             if native or not (function is None or callable(function)):
                 raise ConfigError(
-                    f"{name} must be a Python callable, not {function!r}",
+                    f"{name} must be a Python callable, not {quoted(function)}",
                     hint="safeio.transforms run in safeio.Loader; here, use torchvision's",
                 )
         if target_transform is not None and len(source.fields) < 2:
@@ -105,6 +106,7 @@ class IterableDataset(_data.IterableDataset):  # type: ignore[misc]
     """A loader's batches, as tensors, for `DataLoader(dataset, batch_size=None)`.
 
     Worker processes share the batches of an epoch among them, and each pass is the next epoch.
+    It yields what the loader's `map_batch` returns, and torchdata's StatefulDataLoader resumes it.
     """
 
     def __init__(self, loader: Loader) -> None:
@@ -116,35 +118,53 @@ class IterableDataset(_data.IterableDataset):  # type: ignore[misc]
         if loader._delivery.output == "mxnet":
             raise ConfigError('a torch dataset cannot take a loader with output="mxnet"')
         self.loader = loader
-        self._board = Board(loader._schedule, loader._epochs)
+        self._board = Board(loader)
 
     def __len__(self) -> int:
+        self._settle()
         return len(self.loader)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. It reaches persistent workers too."""
+        self._settle()
         self.loader.set_epoch(epoch)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         worker = _data.get_worker_info()
         with errors_kept_whole():
-            return _Tensors(iter(self.loader) if worker is None else self._part_of(worker))
+            if worker is not None:
+                return self._part_of(worker)
+            batches = iter(self.loader)
+        if isinstance(batches, EpochIterator):
+            return WholePass(self.loader, batches)
+        return map(_as_tensors, batches)  # A subclass has an iterator of its own.
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {name: value for name, value in vars(self).items() if name != "_board"}
-        return {"version": _PICKLE_VERSION, "attributes": attributes, "memory": self._board.memory}
+        board = self._board
+        board.prepare()
+        return {
+            "version": _PICKLE_VERSION,
+            "attributes": {name: value for name, value in vars(self).items() if name != "_board"},
+            "memory": board.memory,
+            "threads": board.threads,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_epochs" in state:  # As 0.1.0 pickled it.
-            attributes = dict(state)
-            memory = upgraded_memory(attributes.pop("_epochs")._memory)
+            attributes, threads = dict(state), None
+            memory = upgraded_memory(attributes.pop("_epochs")._memory, state["loader"])
         else:
             check_version("the pickled dataset", state["version"], _PICKLE_VERSION)
-            attributes, memory = state["attributes"], state["memory"]
+            attributes, memory, threads = state["attributes"], state["memory"], state["threads"]
         self.__dict__.update(attributes)
-        self._board = Board(self.loader._schedule, self.loader._epochs, memory)
+        self._board = Board(self.loader, memory, threads)
 
-    def _part_of(self, worker: Any) -> Iterator[Batch]:
+    def _settle(self) -> None:
+        """Workers cannot reach the other ranks, and nothing else is called before they start."""
+        if _data.get_worker_info() is None:
+            self.loader._settle()
+
+    def _part_of(self, worker: Any) -> Iterator[Any]:
         loader = self.loader
         if loader._delivery.link is not None:
             raise ConfigError(
@@ -152,26 +172,12 @@ class IterableDataset(_data.IterableDataset):  # type: ignore[misc]
                 hint="iterate over the loader itself, or pass num_workers=0",
             )
         if loader._engine_options["threads"] is None:
-            loader._engine.threads = max(default_threads() // worker.num_workers, 1)
-        start = self._board.catch_up()
-        return loader._epochs.begin_part(
-            start.epoch,
-            start.batch,
-            (worker.id, worker.num_workers),
-            WorkerPasses(self._board, start, worker),
-            functools.partial(loader._schedule.epoch, in_worker=True),
-        )
+            loader._engine.threads = max(self._board.threads // worker.num_workers, 1)
+        return WorkerPass(loader, self._board, worker)
 
 
-class _Tensors(Iterator[Batch]):
-    """Not a generator, which an error would end."""
-
-    def __init__(self, batches: Iterator[Batch]) -> None:
-        self._batches = batches
-
-    def __next__(self) -> Batch:
-        with errors_kept_whole():
-            return next(self._batches)._converted(as_tensor)
+def _as_tensors(batch: Any) -> Any:
+    return batch._converted(as_tensor) if isinstance(batch, Batch) else batch
 
 
 def _collate_batches(batches: list[Batch], **_: object) -> Batch:
