@@ -104,6 +104,16 @@ def test_labels_that_look_like_numbers():
     for doubtful in "1,250", "15%", "1 2 3":
         with pytest.raises(safeio.SchemaError, match=r"(?s)may be a number or a class.*line 3"):
             labelled("7", doubtful, separator=";")
+    with pytest.raises(safeio.SchemaError, match="thousands or decimals"):
+        labelled("7", "1.250", separator="\t")
+    assert labelled("7.000", "1.250", separator="\t").labels().tolist() == [7, 1.25]
+    with pytest.raises(safeio.SchemaError, match="no row can be loaded"):
+        labelled(*[""] * 6, separator="\t")
+
+
+def test_a_stray_word_among_numbers_is_told():
+    with pytest.warns(safeio.DataWarning, match="'size' comes as text.*row 1 has '#DIV/0!'"):
+        assert table(CLEAN.replace(",2\n", ",#DIV/0!\n"))[0]["size"] == "1.5"
 
 
 @pytest.mark.parametrize(

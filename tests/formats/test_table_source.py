@@ -171,9 +171,10 @@ def test_classes_fix_the_numbers():
     assert TableSource(table, classes={"no": 0, "yes": 1}).labels("skip").tolist() == [1, 0, -1, 0]
     table["label"] = [7, 3, 3, 9]
     assert TableSource(table, classes=[3, 7, 9]).labels().tolist() == [1, 0, 0, 2]
-    table["label"] = ["owl", "Owl ", "jay", "jay"]
-    with pytest.warns(safeio.DataWarning, match="differ only in letter case"):
-        TableSource(table)
+    for twin in "Fée ", "Fe\u0301e", "Fée.":
+        table["label"] = ["fée", twin, "jay", "jay"]
+        with pytest.warns(safeio.DataWarning, match="two classes, though they look like one"):
+            TableSource(table)
 
 
 def test_hugging_face_keeps_its_order_and_its_class_names(names, tmp_path):

@@ -21,7 +21,8 @@ class AlbumSource(safeio.Source):
     def __init__(self, path, limits=None):
         album = json.loads(Path(path).read_text().removeprefix("ALBUM"))
         self.classes = list(album)
-        images = _core.folder.ImageList([list(map(os.fsencode, files)) for files in album.values()])
+        names = "".join(f"{name}\0" for files in album.values() for name in files)
+        images = _core.folder.ImageList(names.encode(), list(enumerate(map(len, album.values()))))
         root, labels = os.fsencode(os.path.dirname(path)), _core.LabelOptions(None, None)
         native = _core.folder.FolderSource(images, root, labels, native_limits(limits))
         super().__init__(native, limits, path=path)

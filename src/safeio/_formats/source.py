@@ -268,6 +268,10 @@ class View(Source):
             return self._native
         return _core.memory.view(natives, self._positions, self._limits)
 
+    def _roles(self) -> dict[str, str]:
+        roles: dict[str, str] = getattr(self._parts[0], "_roles", dict)()
+        return roles
+
     def _files(self) -> list[str]:
         return [file for part in self._parts for file in part._files()]
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 import numpy as np
 
+from safeio._base.notices import warn
 from safeio._formats.table.columns import Column, from_numbers
 from safeio.errors import SchemaError
 
@@ -13,7 +15,7 @@ _NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf)", re.I)
 _WITH_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+")
-_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _NAME = re.compile(r"0[0-9]+|[0-9]{19,}")  # An id, which a number would not give back.
 _DRESSED = re.compile(r"[-+\u2212('=\"$€£\s]*[0-9][0-9.,'\s]*(?:e[-+]?[0-9]+)?[-%)\"$€£\s]*", re.I)
 _TRUTHS = {"false": False, "true": True}
@@ -26,10 +28,15 @@ def numbers(name: str, cells: list[str], separator: str, *, is_label: bool) -> C
         return None
     if all(text.lower() in _TRUTHS for text in texts):
         return _column(name, cells, {text: _TRUTHS[text.lower()] for text in texts})
-    plain = {text: text.replace("\u2212", "-") for text in texts}
+    plain = {text: unicodedata.normalize("NFKC", text).replace("\u2212", "-") for text in texts}
+    pointed = [text for text in texts if "." in text]
+    if separator != "," and 0 < len(pointed) < len(texts):
+        wholes = (_WHOLE.fullmatch(text) for text in texts if "." not in text)
+        if all(map(_THOUSANDS.fullmatch, pointed)) and all(wholes):
+            raise _doubtful(name, cells, pointed[0], "whose point may mark thousands or decimals")
     commas = [text for text in plain.values() if _WITH_COMMA.fullmatch(text)]
     may_be_thousands = all(map(_THOUSANDS.fullmatch, commas))
-    if separator != "," and not may_be_thousands and not any("." in text for text in texts):
+    if separator != "," and not may_be_thousands and not pointed:
         plain = {text: number.replace(",", ".") for text, number in plain.items()}
     values = {
         text: int(number) if _WHOLE.fullmatch(number) else float(number)
@@ -41,19 +48,28 @@ def numbers(name: str, cells: list[str], separator: str, *, is_label: bool) -> C
     words = [text for text in texts if text not in values]
     if not words:
         return _column(name, cells, values)
-    if not is_label:
-        return None
-    if all(map(_DRESSED.fullmatch, words)):
-        raise SchemaError(
-            f"the column {name!r} has {words[0]!r:.60}, which may be a number or a class's name",
-            dataset=name,
-            record=cells.index(words[0]),
-            hint="write numbers plainly, as in 1234.5; if these are names, list them in classes=",
+    strays, are_dressed = set(words), all(map(_DRESSED.fullmatch, words))
+    are_few = sum(cell in values for cell in cells) > sum(cell in strays for cell in cells)
+    if is_label and are_dressed:
+        raise _doubtful(name, cells, words[0], "which may be a number or a class's name")
+    if is_label and are_few:
+        return _column(name, cells, values)
+    if are_few or (values and are_dressed):
+        warn(
+            f"the column {name!r} comes as text, and not as numbers, since row "
+            f"{cells.index(words[0])} has {words[0]!r:.60}"
         )
-    strays = set(words)
-    if sum(cell in values for cell in cells) <= sum(cell in strays for cell in cells):
-        return None
-    return _column(name, cells, values)
+    return None
+
+
+def _doubtful(name: str, cells: list[str], text: str, doubt: str) -> SchemaError:
+    return SchemaError(
+        f"the column {name!r} has {text!r:.60}, {doubt}",
+        dataset=name,
+        record=cells.index(text),
+        hint="write numbers plainly, as in 1234.5, or read the file with pandas; if these are "
+        "names of classes, list them in classes=",
+    )
 
 
 def _column(name: str, cells: list[str], values: dict[str, float] | dict[str, bool]) -> Column:

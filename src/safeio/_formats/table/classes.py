@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -100,9 +101,10 @@ def _by_name(column: Column, texts: list[Any], classes: list[str]) -> Column:
 def _warn_of_twins(column: str, classes: list[str]) -> None:
     seen: dict[str, str] = {}
     for name in classes:
-        if (twin := seen.setdefault(" ".join(name.casefold().split()), name)) != name:
+        folded = unicodedata.normalize("NFKC", name).casefold().replace("\u2019", "'")
+        if (twin := seen.setdefault(" ".join(folded.split()).rstrip("."), name)) != name:
             warn(
-                f"in the column {column!r}, {twin!r:.60} and {name!r:.60} differ only in letter "
-                "case or spaces, but are two classes; if that is meant, pass classes="
+                f"in the column {column!r}, {twin!a:.60} and {name!a:.60} are two classes, though "
+                "they look like one; if that is meant, pass classes="
             )
             return

@@ -136,7 +136,7 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     """How many rows it splits. In a tie, commas are more likely to be within the cells."""
     rows = itertools.islice(_rows(text[: 1 << 20], separator, None), _FIRST_ROWS)
     split = [len(cells) > 1 for _, cells in rows]
-    if not split or 4 * sum(split) < len(split):
+    if not any(split[:1]) and 4 * sum(split) <= len(split):
         return 0, False
     return sum(split), separator != ","
 
