@@ -122,6 +122,7 @@ def test_a_stray_word_among_numbers_is_told():
         (CLEAN.partition("\n")[2], "no header above its first row.*line 1"),
         (CLEAN.replace("crow", '"crow'), "cannot be split into cells.*line 3"),
         (CLEAN.replace("crow", "Krähe").encode("latin-1"), "not UTF-8.*line 3"),
+        (CLEAN.replace("crow", "cr\0w"), "control character.*line 3"),
         (b"", "found no bytes"),
         (",,\n", "no header"),
         (shade(0), "found a PNG"),

@@ -41,6 +41,7 @@ IoPool::IoPool(const Source& source, std::span<const int64_t> positions, size_t 
     fetch_until_ = positions.size();
     most_threads_ = fetchers;
     most_tasks_ = std::max(kFewTasks, 4 * fetchers);
+    refill_at_ = most_tasks_ * 3 / 4;  // Waking a thread for each sample costs more than a call.
   }
 }
 
@@ -118,6 +119,7 @@ bool IoPool::can_fetch() {
 /// Gets one more thread going, if there is work. That one rouses the next.
 void IoPool::rouse() {
   if (!can_fetch() && !can_advise()) return;
+  if (tasks_.size() > refill_at_ && next_ >= demanded_) return;
   if (idle_ > 0) return has_work_.notify_one();
   if (threads_ >= most_threads_) return;
   try {

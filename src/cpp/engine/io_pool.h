@@ -76,6 +76,7 @@ class IoPool {
   size_t advised_ = 0, advice_goal_ = 0;
   bool advising_ = false;
   size_t threads_ = 0, idle_ = 0, most_threads_, most_tasks_;
+  size_t refill_at_ = SIZE_MAX;  ///< With more tasks than this, no sleeping thread is woken.
 };
 
 }  // namespace safeio

@@ -46,6 +46,9 @@ class Form:
         return _numbers_text(self.dtype, self.shape).replace(str(VARYING), "any")
 
 
+_WHOLE_NUMBER = Form(Kind.NUMBERS, np.dtype(np.int64), ())
+
+
 def is_missing(value: Any) -> bool:
     if isinstance(value, float):
         return value != value
@@ -76,6 +79,11 @@ def common_form(values: Sequence[Any], *, first: bool) -> Form:
 
 def to_buffer(value: Any, form: Form) -> Any:
     """The value's bytes, as an object with the buffer protocol. It copies only to convert."""
+    # The usual two come first, since a dataset's every item passes here with the GIL held.
+    if type(value) is bytes and form.kind is Kind.FILE:
+        return value
+    if type(value) is int and form == _WHOLE_NUMBER and abs(value) < 2**63:
+        return np.array([value], np.int64)
     if is_missing(value) and not (isinstance(value, float) and form.dtype.kind == "f"):
         raise Misfit("no value")
     if form.kind is Kind.NUMBERS:
@@ -84,9 +92,7 @@ def to_buffer(value: Any, form: Form) -> Any:
         return text_bytes(value)
     if is_file_struct(value):
         return to_buffer(value.get("bytes"), form)
-    if isinstance(value, bytes):
-        return value
-    if isinstance(value, bytearray | memoryview):
+    if isinstance(value, bytes | bytearray | memoryview):
         return value if memoryview(value).c_contiguous else bytes(value)
     if is_pil_image(value):
         return pil_file(value)

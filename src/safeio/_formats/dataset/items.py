@@ -26,6 +26,8 @@ _FLATTEN = "return a flat dict or tuple of encoded bytes, PIL images, arrays, nu
 
 
 def by_field(item: Any) -> dict[str, Any]:
+    if type(item) is tuple and len(item) == 2:
+        return {"data": item[0], "label": item[1]}
     if isinstance(item, Sample):
         return dict(zip(item.fields, item, strict=True))
     if isinstance(item, Mapping) and not forms.is_file_struct(item):

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from safeio import _core
 from safeio._formats.probe import Probe
 from safeio._formats.table import cell_text
 from safeio._formats.table.columns import Column, from_texts
@@ -22,6 +23,7 @@ from safeio._storage.paths import storage_error
 from safeio.errors import FormatError
 
 _SEPARATORS = ",\t;|"
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _FIRST_ROWS = 100  # That show the separator and the header.
 
 _Row = tuple[int, list[str]]
@@ -83,7 +85,9 @@ class DelimitedFrame(Frame):
 
 
 def _text_of(path: str) -> str:
-    if not (file := Probe(path)).is_plain_text or not file.text.strip():
+    file = Probe(path)
+    starts_as_text = file.is_plain_text or _core.is_text(file.start.partition(b"\n")[0])
+    if file.content != _core.Content.UNKNOWN or not starts_as_text or not file.text.strip():
         raise FormatError(
             f"expected a CSV, TSV or Parquet file, but found {file}",
             path=path,
@@ -96,7 +100,7 @@ def _text_of(path: str) -> str:
         raise storage_error("read it", path, error) from None
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise FormatError(
             f"the text is not {error.encoding.upper()}: {error.reason}",
@@ -104,6 +108,14 @@ def _text_of(path: str) -> str:
             lineno=error.object.count(b"\n", 0, error.start) + 1,
             hint='save it as "CSV UTF-8"',
         ) from None
+    if control := _CONTROL.search(text := text.removesuffix("\x1a")):
+        raise FormatError(
+            f"the text has the control character {control[0]!r}",
+            path=path,
+            lineno=text.count("\n", 0, control.start()) + 1,
+            hint="remove it; if the file is damaged, copy or write it again",
+        )
+    return text
 
 
 def _rows(text: str, separator: str, path: str | None) -> Iterator[_Row]:
