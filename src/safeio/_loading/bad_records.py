@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from safeio._base.arguments import one_of, whole_number
+from safeio._formats.source import position_of
 from safeio.errors import ConfigError, DataError, LimitError
 
 OnError = Literal["raise", "skip"]
@@ -39,18 +40,18 @@ class BadRecords:
         every later call raises too.
         """
         while errors:
-            error = errors[0]
+            error, position = errors[0], position_of(errors[0])
             if not self._skip:
                 error.hint = error.hint or (
                     'pass on_error="skip" to go on without it, or run `safeio check` on the data '
                     "to list every bad record"
                 )
-                errors[:] = [other for other in errors if other.record != error.record]
+                errors[:] = [other for other in errors if position_of(other) != position]
                 raise error
-            if error.record not in self.skipped:
+            if position not in self.skipped:
                 if len(self.skipped) >= self._most:
                     raise self._too_many(error) from error
-                self.skipped[error.record] = error
+                self.skipped[position] = error
                 _log.warning("skipped a bad record: %s", error)
             del errors[0]
 

@@ -18,9 +18,10 @@ from safeio._loading.bad_records import BadRecords, OnError
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, DataError
-from safeio.transforms._recipe import Recipe
+from safeio.transforms._recipe import Recipe, Role
 
 DEFAULT_READ_TIMEOUT = 600.0
+_PIXEL_ROLES = (Role.IMAGE, Role.MASK)
 
 _live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 
@@ -91,15 +92,19 @@ class Engine:
             prefetch = max(4, -(-2 * self.threads // self.batch_size))
         self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
         self.bad_records = BadRecords(on_error, max_errors, len(source))
+        pixels = {o.field for o in (recipe.outputs if recipe else ()) if o.role in _PIXEL_ROLES}
         earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
             self.pipeline = _core.Pipeline(
-                source._native,
+                source._native_for(pixels),
                 recipe.native() if recipe else None,
                 self.batch_size,
                 self.prefetch,
                 [] if first_positions is None else first_positions,
             )
+        except DataError as error:
+            source._trace([error])
+            raise
         finally:
             _core.set_own_timeout(earlier)
         self._stats = Stats()
@@ -195,6 +200,7 @@ class BatchStream(Iterator[Batch]):
         try:
             self._in_step = False
             arrays, all_lengths, index, ids, pad, errors, notices = run.next()
+            source._trace(errors)
             stats.wait_seconds += time.perf_counter() - started
             read, decode, transform, write = run.take_stats()
             stats.read_seconds += read * 1e-9
@@ -212,5 +218,6 @@ class BatchStream(Iterator[Batch]):
             # This waits for one sample at most, and not for a read that hangs.
             self._stop()
             if isinstance(failure, DataError):  # No sample is good, so there is nothing to lose.
+                source._trace([failure])
                 self.close()
             raise

@@ -82,7 +82,7 @@ def make_recipe(
 def _pixels(source: Source, field: int, channels: int | None, keep_depth: bool) -> Pixels:
     if channels is not None and not keep_depth:
         return Pixels("uint8", channels)
-    dtype, stored = _core.stored_pixel_type(source._native, field, keep_depth)
+    dtype, stored = _core.stored_pixel_type(source._native_for([field]), field, keep_depth)
     if channels is None:
         return Pixels(dtype, stored)
     plain = dtype == "uint8" and stored <= 4

@@ -184,7 +184,8 @@ def _fingerprint(source: Source) -> dict[str, Any]:
     if source not in _fingerprints:
         checksum, last = 0, len(source) - 1
         probes = {last * i // (_PROBES - 1) for i in range(_PROBES)} if len(source) else set()
-        for position in sorted(probes):
+        # A dataset may augment at random, and so never give the same bytes twice.
+        for position in () if source._runs_python else sorted(probes):
             try:
                 arrays = source._native.read(position)[0]
             except DataError:
