@@ -40,6 +40,7 @@ class Loader:
         source: A `RecordSource` or another source.
         batch_size: Rows in a full batch.
         transforms: A list or a `Compose` of `safeio.transforms`, for the fields that have a role.
+            torchvision's and timm's own objects are taken too, and run as native steps.
         roles: The fields that the transforms act on, as name to "image", "mask", "boxes",
             "keypoints", "per_box", "volume" or "volume_mask", beside those that the source
             declares. By default the first field is the image. One draw serves all of them.
