@@ -212,6 +212,7 @@ def test_the_commands_take_tables(shards):
         ("file\tlabel\nim/0.png\t1\nim/1.png\t0\n", "image list"),
         ("file\tlabel\n0.png\t1\n1.png\t0\n", "image list"),
         ("file\tlabel\nim/0.png\towl\nim/1.png\tjay\n", "table"),
+        ("im/0.png,1\nim/1.png,0\n", "image list"),
         ("file,label\nim/0.png,1\nim/1.png,0\n", "table"),
         ("file, label\nim/0.png, 1\nim/1.png, 0\n", "table"),
     ],

@@ -16,7 +16,6 @@ import safeio
 from safeio import transforms as T
 from safeio._loading import delivery as _delivery
 from safeio._loading.order import shard_order
-from safeio.transforms._compile import compile_transforms
 from support.batches import AUGMENT, NORMALIZED, contents, make_loader, small_source
 from support.engine import own_positions
 
@@ -119,7 +118,7 @@ def test_the_device_finishes_each_view_that_it_can(source, link):
 
 def test_a_mean_image_is_mirrored_with_its_sample(source, link):
     mean = np.random.default_rng(0).uniform(0, 255, (3, 10, 14)).astype(np.float32)
-    recipe = compile_transforms(AUGMENT, channels=3, dtype="float32")
+    recipe = safeio.Loader(source, 4, transforms=AUGMENT, dtype="float32")._engine.recipe
     output = dataclasses.replace(recipe.outputs[0], mean_image=mean)
     recipe = dataclasses.replace(recipe, outputs=[output])
     order = shard_order(np.arange(41), (0, 1), 4, "partial", 0, 0)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.examples import last_result, run_here
 
 from support.data import encode, picture
+from support.examples import last_result, run_here
 
 pytest.importorskip("torchvision")
 

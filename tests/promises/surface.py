@@ -58,7 +58,7 @@ def _class(name, kind):
         is_argument = users_make_it and member in getattr(kind, "__dataclass_fields__", ())
         if (member[0] != "_" and not is_argument) or member in PROTOCOL:
             value = inspect.getattr_static(kind, member)
-            is_function = inspect.isroutine(value) and inspect.isroutine(getattr(kind, member))
+            is_function = inspect.isroutine(value) and callable(getattr(kind, member))
             entry = {"parameters": parameters(getattr(kind, member))} if is_function else {}
             yield f"{name}.{member}", entry
 

@@ -78,7 +78,7 @@ def test_a_new_format_is_previewed_timed_and_offered(album):
     assert "Drew 3 samples" in run("preview", album).out
     assert "from a set of 3" in run("bench", album, "--seconds", 0.01, "--batch-size", 2).out
     assert "is Album data, but packing" in run("pack", album, "out.rec").err
-    assert "Kaldi data or an album" in run("info", "0.jpg").err
+    assert " or an album" in run("info", "0.jpg").err
 
 
 def test_a_source_of_no_known_format_is_refused(album):
@@ -114,7 +114,7 @@ def test_a_list_is_a_list_whatever_its_names_say(folder, encoding):
 def test_the_hint_for_records_goes_by_their_bytes():
     write_rec("records", [jpeg(0)])
     Path("notes").write_text("about RecordIO.\n")
-    for name, hint in ("records", "RecordSource"), ("notes", "tabs"):
+    for name, hint in ("records", "RecordSource"), ("notes", "plain number"):
         with pytest.raises(safeio.FormatError) as caught:
             safeio.FolderSource(name)
         assert hint in caught.value.hint

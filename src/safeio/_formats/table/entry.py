@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from typing import Any
 
@@ -9,6 +10,7 @@ from safeio._base.arguments import as_list
 from safeio._formats.entry import SKIPPING, Format, Target
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.probe import Probe
+from safeio._formats.table.images import is_image_name
 from safeio._formats.table.parquet import SIGNATURE
 from safeio._formats.table.source import TableSource
 from safeio.errors import DataError, MissingFileError
@@ -45,7 +47,7 @@ class Table(Format):
 
 def _is_image_list(file: Probe) -> bool:
     """Lists of images have gone by these extensions too, and stay what they were."""
-    if not file.lines:
+    if not file.lines or _has_csv_header(file.lines):
         return False
     try:
         with warnings.catch_warnings():
@@ -56,6 +58,16 @@ def _is_image_list(file: Probe) -> bool:
     except DataError:
         return False
     return True
+
+
+def _has_csv_header(lines: list[str]) -> bool:
+    """Whether the first line that commas or semicolons divide comes before any image's name."""
+    for line in lines:
+        if any(is_image_name(cell.strip('"')) for cell in re.split(r"[\s,;]", line)):
+            return False
+        if re.search("[,;]", line) and not line.startswith("#"):
+            return not any("\t" in other for other in lines)
+    return False
 
 
 ENTRIES = [Table()]
