@@ -143,6 +143,17 @@ def test_boxes_come_in_the_last_format(name):
     np.testing.assert_allclose(through(steps(T), image=IMAGE, boxes=BOXES)["boxes"][0], wanted)
 
 
+def test_masks_in_the_type_that_a_loss_takes():
+    torch = pytest.importorskip("torch")
+    from torchvision import tv_tensors
+
+    types = {tv_tensors.Image: torch.float32, tv_tensors.Mask: torch.int64, "others": None}
+    steps = [T.RandomHorizontalFlip(1), v2().ToDtype(types, scale=True), T.Normalize(0, 1)]
+    images, masks = through(steps, image=IMAGE, mask=IMAGE[..., 0])
+    np.testing.assert_allclose(images[0], IMAGE[:, ::-1] / 255, atol=1e-6)
+    np.testing.assert_array_equal(masks[0], IMAGE[:, ::-1, 0].astype(np.int64), strict=True)
+
+
 def test_pad_to_one_side():
     batch = through([T.PadTo((50, 20), {"mask": 255})], image=IMAGE, mask=IMAGE[..., 0])
     np.testing.assert_array_equal(batch["image"][0], np.pad(IMAGE, [(0, 5), (0, 0), (0, 0)]))

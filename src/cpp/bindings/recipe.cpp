@@ -12,11 +12,12 @@ namespace safeio::bindings {
 namespace {
 
 Output make_output(size_t field, Role role, size_t branch, const std::string& dtype,
-                   bool channels_last, const std::vector<float>& mean,
+                   bool channels_last, bool converts_mask, const std::vector<float>& mean,
                    const std::vector<float>& gain, const Flat<float>& mean_image,
                    const std::string& stored_dtype, int stored_channels, int channels) {
   OutputFormat format{.dtype = dtype_named(dtype),
                       .channels_last = channels_last,
+                      .converts_mask = converts_mask,
                       .mean_image = {mean_image.data(), mean_image.data() + mean_image.size()}};
   for (size_t c = 0; c < std::max(mean.size(), gain.size()); ++c) {
     format.bands.push_back({c < mean.size() ? mean[c] : 0, c < gain.size() ? gain[c] : 1});
@@ -112,8 +113,8 @@ void bind_recipe(py::module_& module) {
   py::class_<Branch>(module, "Branch").def(py::init<Steps, size_t>(), "steps"_a, "parent"_a);
   py::class_<Output>(module, "Output")
       .def(py::init(&make_output), py::kw_only(), "field"_a, "role"_a, "branch"_a, "dtype"_a,
-           "channels_last"_a, "mean"_a, "gain"_a, "mean_image"_a, "stored_dtype"_a,
-           "stored_channels"_a, "channels"_a);
+           "channels_last"_a, "converts_mask"_a, "mean"_a, "gain"_a, "mean_image"_a,
+           "stored_dtype"_a, "stored_channels"_a, "channels"_a);
   py::enum_<Mixing::Kind>(module, "Mix")
       .value("NONE", Mixing::Kind::None)
       .value("MIX_UP", Mixing::Kind::MixUp)

@@ -8,22 +8,6 @@
 namespace safeio {
 namespace {
 
-/// The logarithm of a gamma variate, by Marsaglia and Tsang. For a small `alpha` the variate itself
-/// would often be zero.
-double log_gamma_variate(double alpha, Rng& rng) {
-  const double d = alpha + 1 - 1.0 / 3, c = 1 / std::sqrt(9 * d);
-  for (;;) {
-    const double x = rng.normal(), v = std::pow(1 + c * x, 3);
-    if (v > 0 && std::log(1 - rng.uniform()) <= x * x / 2 + d * (1 - v + std::log(v)))
-      return std::log(d * v) + std::log(1 - rng.uniform()) / alpha;
-  }
-}
-
-double beta_variate(double alpha, Rng& rng) {
-  const double first = log_gamma_variate(alpha, rng);
-  return 1 / (1 + std::exp(log_gamma_variate(alpha, rng) - first));
-}
-
 /// Rows of one column.
 struct Ring {
   uint8_t* first;
@@ -112,7 +96,8 @@ void mix_rows(const Pipeline& pipeline, BatchDraft& draft, size_t rows, Rng rng)
   const size_t choice = steps::draw_weighted(recipe.mixing->weights, rng);
   const Mixing::Kind kind = recipe.mixing->kinds[choice];
   if (rows < 2 || kind == Mixing::Kind::None) return;
-  double keep = beta_variate(recipe.mixing->alphas[choice], rng);
+  const double alpha = recipe.mixing->alphas[choice];
+  double keep = steps::draw_beta(alpha, alpha, rng);
   const Size size = *pipeline.size_of(recipe.outputs[0].branch).size;
   std::optional<Rect> box;
   if (kind == Mixing::Kind::CutMix) {

@@ -90,7 +90,8 @@ Field Pipeline::form_of(const Output& output) const {
     throw Error(ErrorKind::Config, cat("the mean image has ", format.mean_image.size(),
                                        " values, but the output has ", values));
   }
-  return {input.name, output.role == Role::Image ? format.dtype : input.type.dtype,
+  return {input.name,
+          output.role == Role::Image || format.converts_mask ? format.dtype : input.type.dtype,
           shape_of(output, size.value_or(Size{Field::kVarying, Field::kVarying}))};
 }
 

@@ -232,7 +232,8 @@ void Renderer::render_image(size_t image, const Place& place) {
     if (branch.is_trunk) continue;
     const size_t output = branch.chain_outputs[image];
     const OutputFormat& format = recipe_.outputs[output].format;
-    const DType dtype = chain.role() == Role::Image ? format.dtype : in.dtype;
+    const DType dtype =
+        chain.role() == Role::Image || format.converts_mask ? format.dtype : in.dtype;
     uint8_t* into = place(output, chain.size().area() * chain.channels() * dtype.size);
     chain.write(branch.result, format, into, workspace_);
     watch_->lap(Phase::Write);

@@ -176,6 +176,17 @@ View Chain::transform(View pixels, Workspace& workspace) const {
 
 void Chain::write(const View& pixels, const OutputFormat& format, uint8_t* into,
                   Workspace& workspace) const {
+  if (role_ == Role::Mask && format.converts_mask && format.dtype != pixels.dtype) {
+    const size_t count = pixels.width;
+    uint8_t* row = workspace.temporary[1].reserve(pixels.row_bytes());
+    auto* labels = workspace.temporary[2].reserve<double>(count);
+    for (int y = 0; y < pixels.height; ++y, into += count * format.dtype.size) {
+      copy_pixels(pixels.part({0, y, pixels.width, 1}), mirrored_, row, workspace.temporary[0]);
+      load_values(row, pixels.dtype.kind == 'b' ? kUInt8 : pixels.dtype, count, labels);
+      store_values(labels, count, format.dtype, into);
+    }
+    return;
+  }
   if (role_ == Role::Mask) return copy_pixels(pixels, mirrored_, into, workspace.temporary[0]);
   if (is_plain(pixels)) {
     write_output(pixels, mirrored_, values, format, into, workspace.temporary[0]);

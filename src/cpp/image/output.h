@@ -21,6 +21,7 @@ struct OutputFormat {
   /// take them through the value map.
   DType dtype = kUInt8;
   bool channels_last = false;
+  bool converts_mask = false;  ///< Otherwise a mask keeps its stored type.
   ValueMap values;
   std::vector<std::array<float, 2>> bands;  ///< The mean and gain of every channel.
   /// If not empty, a mean for each output element, in the output's layout, in place of

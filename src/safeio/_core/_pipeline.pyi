@@ -26,6 +26,7 @@ class Output:
         branch: int,
         dtype: str,
         channels_last: bool,
+        converts_mask: bool,
         mean: Sequence[float],
         gain: Sequence[float],
         mean_image: NDArray[np.float32],

@@ -27,6 +27,7 @@ class Values:
     normalized: bool = False
     stored: str = "uint8"
     volume: bool = False
+    mask_dtype: str | None = None
 
     @property
     def plain(self) -> bool:
@@ -96,7 +97,8 @@ class Compose(Transform):
         flatten(self)
 
 
-Transforms = Sequence[Transform] | Transform
+# The callables are torchvision's and timm's own objects.
+Transforms = Sequence[Any] | Transform | Callable[..., Any]
 
 
 @dataclasses.dataclass

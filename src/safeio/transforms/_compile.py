@@ -50,6 +50,7 @@ def compile_transforms(
                 stored_dtype=start.dtype,
                 stored_channels=start.channels,
                 channels=len(end.gain),
+                mask_dtype=end.mask_dtype if role == Role.MASK else None,
             )
             for branch, end in trees.get(field, first).ends.items()
         ]

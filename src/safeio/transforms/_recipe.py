@@ -58,6 +58,7 @@ class Output:
     stored_dtype: str = "uint8"
     stored_channels: int = 0
     channels: int = 0
+    mask_dtype: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -136,7 +137,8 @@ class Recipe:
             field=output.field,
             role=output.role,
             branch=output.branch,
-            dtype=output.dtype,
+            dtype=output.mask_dtype or output.dtype,
+            converts_mask=output.mask_dtype is not None,
             channels_last=self.channels_last,
             mean=output.mean,
             gain=output.gain,

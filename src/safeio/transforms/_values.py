@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from safeio._base.arguments import dtype_name, flag
+from safeio._base.arguments import dtype_name, flag, one_of
 from safeio.errors import ConfigError
 from safeio.transforms import _checks as checks
 from safeio.transforms._base import FLOATS, Transform, Values
@@ -50,13 +51,28 @@ class ToTensor(Transform):
 
 @dataclasses.dataclass
 class ToDtype(Transform):
-    """Convert to uint8, float32, float16 or bfloat16. With `scale`, pixels go to 0..1."""
+    """Convert to uint8, float32, float16 or bfloat16. With `scale`, pixels go to 0..1.
+
+    A dict goes by role, as in {"image": "float32", "mask": "int64"}.
+    """
 
     dtype: Any
     scale: bool = False
 
     def _values(self, before: Values) -> Values:
-        return _converted(before, self.dtype, flag("scale", self.scale))
+        scale, image = flag("scale", self.scale), self.dtype
+        if isinstance(image, Mapping):
+            for role in image:
+                one_of("a key of dtype", role, ("image", "mask"))
+            image, mask = image.get("image"), image.get("mask")
+            if mask is not None:
+                if before.volume:
+                    raise ConfigError("a volume's mask keeps its type", hint="use map_batch")
+                wide = dtype_name("the mask's dtype", mask, ("int32", "int64", "float32"))
+                before = dataclasses.replace(before, mask_dtype=wide)
+            if image is None:
+                return before
+        return _converted(before, image, scale)
 
 
 @dataclasses.dataclass
@@ -103,11 +119,9 @@ class Normalize(Transform):
                 hint=f"divide both by {top}, or put ToDtype('float32', scale=False) before it",
             )
         old = as_floats(before)
-        return Values(
-            [m + mean / gain for m, gain, mean in zip(old.mean, old.gain, means, strict=True)],
-            [gain / std for gain, std in zip(old.gain, stds, strict=True)],
-            old.dtype,
+        return dataclasses.replace(
+            old,
+            mean=[m + mean / gain for m, gain, mean in zip(old.mean, old.gain, means, strict=True)],
+            gain=[gain / std for gain, std in zip(old.gain, stds, strict=True)],
             normalized=True,
-            stored=old.stored,
-            volume=old.volume,
         )

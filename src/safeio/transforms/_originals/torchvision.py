@@ -86,13 +86,14 @@ def _by_role(argument: str, by_class: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _dtype(by_class: Mapping[Any, Any]) -> Any:
     by_role = _by_role("dtype", by_class)
-    image = by_role.pop("image", by_role.get("others"))
-    if image is None or any(dtype is not None for dtype in by_role.values()):
+    others = by_role.pop("others", None)
+    ours = {role: by_role.pop(role, others) for role in ("image", "mask")}
+    if any(dtype is not None for dtype in by_role.values()):
         raise ConfigError(
-            "it can convert images, and nothing else",
-            hint="give it the images' type alone, and convert other fields in map_batch",
+            "it can convert images and masks, and nothing else",
+            hint="convert other fields in map_batch",
         )
-    return image
+    return ours
 
 
 def _resizing(interpolation: Any, antialias: bool | None, pillow: bool) -> dict[str, Any]:
