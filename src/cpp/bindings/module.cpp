@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "bindings/bindings.h"
+#include "bindings/cache.h"
 #include "bindings/memory.h"
 #include "image/codecs/quiet_opencv.h"
 
@@ -31,6 +32,8 @@ PYBIND11_MODULE(_core, module) {
   safeio::set_aside_hook(wait_without_gil);
   bind_errors(module);
   bind_storage(module);
+  py::module_ cache = module.def_submodule("cache");
+  bind_cache(cache);
   bind_source(module);
   bind_image(module);
   bind_pipeline(module);

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "bindings/python_calls.h"
+#include "storage/disk_cache.h"
 #include "storage/errand.h"
 
 namespace safeio::bindings {
@@ -83,6 +84,7 @@ class PythonStorage final : public Storage {
 
 py::list with_doubt(std::vector<Notice> notices) {
   if (std::optional<Notice> doubt = take_doubt()) notices.push_back(std::move(*doubt));
+  if (std::optional<Notice> trouble = take_cache_trouble()) notices.push_back(std::move(*trouble));
   return to_list(notices);
 }
 
