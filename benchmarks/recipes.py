@@ -4,8 +4,8 @@
 
 Both sides get the same transform objects, and deliver float32 tensors. The DataLoader decodes with
 Pillow, and also with decode_jpeg where the recipe takes tensors; the ratio is to the faster. Each
-turn is one whole epoch of a loader whose workers have started already. The photographs repeat, as in
-any epoch after the first, so safeio can seek in them.
+turn is one whole epoch of a loader whose workers have started already. The photographs repeat, as
+in any epoch after the first, so safeio can seek in them.
 """
 
 from __future__ import annotations

@@ -64,7 +64,7 @@ class ToDtype(Transform):
         if isinstance(image, Mapping):
             for role in image:
                 one_of("a key of dtype", role, ("image", "mask"))
-            image, mask = image.get("image"), image.get("mask")
+            mask, image = image.get("mask"), image.get("image")
             if mask is not None:
                 if before.volume:
                     raise ConfigError("a volume's mask keeps its type", hint="use map_batch")
