@@ -21,6 +21,7 @@ from safeio._formats.label_field import decoded, read_labels
 from safeio._formats.positions import Blocks as Blocks
 from safeio._formats.positions import Positions, chosen, held_count, held_out
 from safeio._outputs.batch import Batch, Sample
+from safeio._storage.cache import CacheDir
 from safeio.errors import DataError, printable
 
 Shape = tuple[int | None, ...]
@@ -176,6 +177,11 @@ class Source:
     def _native_for(self, pixels: Collection[int]) -> _core.Source:
         """What a loader reads if the fields with these numbers are to be images or masks."""
         return self._native
+
+    def _use_cache(self, folder: CacheDir) -> None:
+        """A loader names its `cache_dir`, before it asks anything else of the source."""
+        for part in self._parts:
+            part._use_cache(folder)
 
     def _files(self) -> list[str]:
         return as_list(self._arguments.get("path", ()))

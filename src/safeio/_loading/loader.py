@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Literal
 
-from safeio._base.arguments import refuse_unknown, whole_number
+from safeio._base.arguments import Path, refuse_unknown, whole_number
 from safeio._base.cpus import default_threads
 from safeio._base.wording import counted, quoted
 from safeio._formats.source import Source
@@ -25,6 +25,7 @@ from safeio._loading.sampler import Sampler, checked_sampler
 from safeio._loading.schedule import Schedule, make_schedule
 from safeio._loading.state import load_state, save_state
 from safeio._outputs.batch import Batch
+from safeio._storage.cache import CacheDir, checked_cache_dir
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._base import Transforms
 from safeio.transforms._recipe import DEFAULT_SEEK_MEMORY
@@ -75,6 +76,9 @@ class Loader:
         cache: Bytes of memory for decoded images, which are still augmented afresh each epoch.
         seek_memory: Bytes of memory for entry points into JPEGs, with which later epochs skip
             what a crop leaves out. It changes no pixel.
+        cache_dir: A folder on a local disk for remote bytes, indexes and unpacked JPEGs, shared
+            by all processes and later runs. It changes no byte, and may be deleted at any time.
+        cache_dir_size: The most bytes that it may take. By default half of the disk's room.
         read_timeout: Seconds after which a read is a `StorageError`. None waits for ever.
         map_batch: The loader yields `map_batch(batch)`, called in the consumer's thread once the
             batch is on the device. `tuple` and `Batch.as_dict` give plain containers.
@@ -82,6 +86,7 @@ class Loader:
 
     batch_sampler = None  # Lightning reads it from whatever has a `sampler`.
     _map_batch: Callable[[Batch], Any] | None = None
+    _cache_dir: tuple[str, int | None] | None = None  # Plain values, for its pickle.
 
     def __init__(
         self,
@@ -112,6 +117,8 @@ class Loader:
         reduced_decode: bool = False,
         cache: int | None = None,
         seek_memory: int = DEFAULT_SEEK_MEMORY,
+        cache_dir: Path | None = None,
+        cache_dir_size: int | None = None,
         read_timeout: float | None = DEFAULT_READ_TIMEOUT,
         map_batch: Callable[[Batch], Any] | None = None,
         **unknown: object,
@@ -130,6 +137,8 @@ class Loader:
             )
         self.source = source
         self._map_batch = map_batch
+        if folder := checked_cache_dir(cache_dir, cache_dir_size):
+            self._cache_dir = folder.path, folder.size
         self._image_options: dict[str, Any] = {
             "transforms": transforms,
             "roles": roles,
@@ -293,6 +302,8 @@ class Loader:
             self._engine.threads = default_threads(self._schedule.ranks_here)
 
     def _open(self, sampler: Sampler | None) -> Delivery:
+        if folder := self._cache_dir and CacheDir(*self._cache_dir):
+            self.source._use_cache(folder)
         recipe = make_recipe(self.source, **self._image_options)
         view = self._image_options["layout"] == "channels_last"
         first = None if sampler is None else sampler.first_positions(len(self.source))
