@@ -51,6 +51,9 @@ target_link_libraries(safeio_dependencies INTERFACE Threads::Threads ${CMAKE_DL_
 find_package(Iconv QUIET)
 safeio_use(Iconv_FOUND iconv libc6-dev libiconv Iconv::Iconv)
 
+safeio_find_plain(simdjson simdjson.h simdjson)
+safeio_use(simdjson_FOUND "simdjson 3+" libsimdjson-dev simdjson ${simdjson_LIBS})
+
 find_package(OpenCV CONFIG QUIET COMPONENTS core imgproc imgcodecs)
 if(NOT OpenCV_FOUND)
   safeio_find_plain(OpenCV opencv2/imgcodecs.hpp opencv_imgcodecs opencv_imgproc opencv_core)

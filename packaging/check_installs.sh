@@ -86,7 +86,8 @@ check_sdist() {
 check_conda() {
   local env=${SAFEIO_CONDA_ENV:-$PWD/env}
   [[ -d $env ]] || micromamba create --quiet -y -p "$env" -c conda-forge python pip cxx-compiler \
-    'libopencv>=5' 'hdf5>=2' 'libjpeg-turbo>=3' libpng libtiff libdeflate libhwy libiconv zlib
+    'libopencv>=5' 'hdf5>=2' 'libjpeg-turbo>=3' libpng libtiff libdeflate libhwy libiconv zlib \
+    simdjson
   set +u # Activation scripts read unset variables.
   eval "$(micromamba shell activate --shell bash --prefix "$env")"
   set -u

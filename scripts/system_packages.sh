@@ -4,7 +4,7 @@ set -euo pipefail
 
 packages=("$@")
 if [[ $# -eq 0 ]]; then
-  packages=(g++ python3-dev python3-venv libopencv-core-dev libopencv-imgproc-dev
+  packages=(g++ python3-dev python3-venv libsimdjson-dev libopencv-core-dev libopencv-imgproc-dev
     libopencv-imgcodecs-dev libjpeg-dev libpng-dev libtiff-dev libhdf5-dev libdeflate-dev libhwy-dev)
 fi
 if ! command -v apt-get >/dev/null; then

@@ -6,6 +6,9 @@ from safeio import caffe, errors, image, io, recordio, transforms
 from safeio._base.limits import Limits
 from safeio._base.version import __version__
 from safeio._compat import pickles as _pickles
+from safeio._formats.annotated.coco import CocoSource
+from safeio._formats.annotated.voc import VocSource
+from safeio._formats.annotated.yolo import YoloSource
 from safeio._formats.ctf.source import CTFSource, Stream
 from safeio._formats.dataset.source import DatasetSource
 from safeio._formats.folder.source import FolderSource
@@ -42,6 +45,7 @@ __all__ = [
     "Batch",
     "CTFSource",
     "CheckReport",
+    "CocoSource",
     "ConcatSource",
     "ConfigError",
     "DataError",
@@ -69,6 +73,8 @@ __all__ = [
     "StorageError",
     "Stream",
     "TableSource",
+    "VocSource",
+    "YoloSource",
     "__version__",
     "caffe",
     "check",

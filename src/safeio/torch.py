@@ -2,7 +2,8 @@
 
 from safeio._compat.pickles import publish as _publish
 from safeio._compat.torch.datasets import Dataset, IterableDataset
+from safeio._compat.torch.detection import detection_batch
 
-__all__ = ["Dataset", "IterableDataset"]
+__all__ = ["Dataset", "IterableDataset", "detection_batch"]
 
 _publish(__name__)

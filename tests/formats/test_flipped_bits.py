@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import safeio
+from support import annotated
 from support.data import (
     encode,
     image_record,
@@ -65,6 +66,28 @@ def kaldi_copy(name):
     return "a.ark", lambda: safeio.KaldiSource("a.ark")
 
 
+def coco():
+    shapes = [
+        [[2, 3, 12, 3, 7.5, 20]],
+        {"size": [30, 40], "counts": [62, 10, 1128]},
+        [[1, 1, 9, 2, 4, 8]],
+    ]
+    objects = [annotated.annotation(n, n, segmentation=shape) for n, shape in enumerate(shapes)]
+    annotated.write_coco(Path(), objects, list(map(annotated.image_entry, range(3))))
+    return "a.json", lambda: safeio.CocoSource("a.json", masks=True)
+
+
+def yolo():
+    lines = "1 0.1 0.1 0.9 0.25 0.5 0.75\n0 0.2 0.2 0.4 0.2 0.3 0.5\n"
+    annotated.write_yolo(Path(), dict.fromkeys("abc", lines), extra={"classes.txt": b"x\ny\n"})
+    return "labels/a.txt", lambda: safeio.YoloSource(".", masks=True, background=255)
+
+
+def voc():
+    annotated.write_voc(Path(), dict.fromkeys("abc", annotated.voc_xml(annotated.voc_object())))
+    return "Annotations/a.xml", lambda: safeio.VocSource(".", classes=["background", "dog"])
+
+
 # Each writes its files, and returns the one to damage and a function that opens the source.
 EXACT = {
     "`.rec` with checksums": lambda: records(True),
@@ -86,6 +109,9 @@ FORMATS = {
     "Kaldi ark, compressed": lambda: kaldi_copy("feats.method2.ark"),
     "Kaldi ark, text": lambda: kaldi(False),
     "Kaldi scp": lambda: kaldi(True, "a.scp"),
+    "COCO, with masks": coco,
+    "YOLO, with masks": yolo,
+    "Pascal VOC": voc,
 }
 
 

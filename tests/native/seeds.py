@@ -1,6 +1,7 @@
 """The inputs from which each fuzz target starts."""
 
 import io
+import json
 import zlib
 
 import cv2
@@ -129,10 +130,27 @@ def kaldi():
             yield b"a a.ark:2\nb a.ark:2[0:1,1:1]\nc a.ark\nd cat a |\n" + SEPARATOR + ark
 
 
+def annotations():
+    yield from saved_texts("0 0.5 0.5 0.2 0.3\n1 0.1 0.1 0.9 0.2 0.5 1.1\n")
+    yield from saved_texts("# pose\n2 0,5 0,5 0,2 0,3 0,4 0,4 2 0 0 0\n")
+    for more in (
+        {"bbox": [1, 2.5, 3, "4"], "keypoints": [1, 2, 2], "iscrowd": 1},
+        {"segmentation": [[1, 1, 30.5, 2, -9, 40], [2, 2, 5, 2, 5, 5]]},
+        {"segmentation": {"size": [3, 4], "counts": [2, 7, 3]}},
+        {"segmentation": {"size": [3, 4], "counts": "273"}},
+    ):
+        document = {
+            "images": [{"id": 1, "file_name": "a.jpg", "width": 4, "height": 3}],
+            "annotations": [{"id": 5, "image_id": 1, "category_id": 2, **more}],
+            "categories": [{"id": 2, "name": "ant"}],
+        }
+        yield json.dumps(document).encode()
+
+
 def write_seeds(folder):
     """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
     random = np.random.default_rng(0)
-    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi):
+    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi, annotations):
         seeds = folder / target.__name__
         seeds.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(target()):

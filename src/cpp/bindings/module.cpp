@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "bindings/annotated.h"
 #include "bindings/bindings.h"
 #include "bindings/cache.h"
 #include "bindings/memory.h"
@@ -43,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
     py::module_ part = module.def_submodule(name);
     bind(part);
   };
+  submodule("annotated", bind_annotated);
   submodule("recordio", bind_recordio);
   submodule("vision", bind_vision);
   submodule("mxnet", bind_mxnet);

@@ -29,7 +29,7 @@ ListAll = Annotated[
 ]
 Root = Annotated[
     str | None,
-    typer.Option(metavar="FOLDER", help="For a list or a table: where its relative paths start."),
+    typer.Option(metavar="FOLDER", help="For a list, a table or COCO: where its paths start."),
 ]
 Fields = Annotated[
     list[str] | None,

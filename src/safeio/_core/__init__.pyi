@@ -1,4 +1,5 @@
 # A file for each of the bindings' topics. Those with a leading underscore fill this module itself.
+from . import annotated as annotated
 from . import cache as cache
 from . import folder as folder
 from . import hdf5 as hdf5

@@ -32,6 +32,7 @@ class Contents:
         self.stored: list[_core.Field] = self.source._stored
         self.limits: _core.Limits = self.source._limits
         self.text = self.source._text
+        self.roles = self.source._roles()
         self.has_images = self.stored[0].encoded_image
         self.lists_labels = isinstance(self.source, LabelledSource)
         self._surveyors: dict[bool, Surveyor] = {}

@@ -21,6 +21,7 @@ _FOLDERS = (
     "recordio",
     "folder",
     "hdf5",
+    "annotated",
     "ctf",
     "kaldi",
     "table",

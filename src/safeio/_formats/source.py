@@ -111,6 +111,7 @@ class Source:
             raise
         if self._stored[0].encoded_image:
             try:
+                self._fit_to_image(position, arrays, exif)
                 arrays[0], more = _core.decode(arrays[0], channels, exif, False, self._limits)
             except DataError as error:
                 vars(error).update(self._native.locate(position))
@@ -198,6 +199,13 @@ class Source:
             return listed
         return read_labels(self._native, self.fields, self._text)
 
+    def _roles(self) -> dict[str, str]:
+        """The roles that fields have unless a loader says otherwise."""
+        return {}
+
+    def _fit_to_image(self, position: int, arrays: list[Any], exif: bool) -> None:
+        """Puts a sample's targets in the pixels of its image, in place, as a loader does."""
+
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
         """The names and sample shapes that users see, given the native ones."""
         shapes = {f.name: tuple(None if side < 0 else side for side in f.shape) for f in fields}
@@ -274,10 +282,6 @@ class View(Source):
             return self._native
         return _core.memory.view(natives, self._positions, self._limits)
 
-    def _roles(self) -> dict[str, str]:
-        roles: dict[str, str] = getattr(self._parts[0], "_roles", dict)()
-        return roles
-
     def _files(self) -> list[str]:
         return [file for part in self._parts for file in part._files()]
 
@@ -303,6 +307,13 @@ class View(Source):
     def _has_named_keys(self) -> bool:
         none = np.empty(0, np.int64)
         return any(isinstance(part._keys(none, none), list) for part in self._parts)
+
+    def _roles(self) -> dict[str, str]:
+        return {name: role for part in self._parts for name, role in part._roles().items()}
+
+    def _fit_to_image(self, position: int, arrays: list[Any], exif: bool) -> None:
+        part, inner = self._find(position)
+        self._parts[part]._fit_to_image(int(inner), arrays, exif)
 
     def _finish_sample(self, values: dict[str, Any]) -> dict[str, Any]:
         return self._parts[0]._finish_sample(values)

@@ -41,7 +41,7 @@ def make_recipe(
     if dtype is not None:
         dtype = dtype_name("dtype", dtype, ("uint8", "float32", "float16", "bfloat16"))
     pad_to = 0 if pad_to is None else whole_number("pad_to", pad_to, 1, 2**16)
-    declared: dict[str, str] = getattr(source, "_roles", dict)()
+    declared = source._roles()
     by_number = _numbered(roles, declared, source)
     images = [source._stored[field] for field, role in by_number.items() if role in _LEADING]
     first = images[0]

@@ -1,0 +1,1 @@
+"""Images with annotated objects: COCO, YOLO and Pascal VOC."""
