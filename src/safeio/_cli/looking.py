@@ -125,10 +125,21 @@ def preview(
     fields: options.Fields = None,
     order: options.Order = None,
     sample_axis: options.SampleAxis = None,
+    roles: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--role", metavar="FIELD=ROLE", help="Such as seg=mask or bbox=boxes. Repeat it."
+        ),
+    ] = None,
 ) -> None:
     """Draw a labelled contact sheet of samples after a recipe of transforms."""
     sheet = previewing.Sheet(
-        transforms=parse_recipe(recipe), count=count, repeat=repeat, size=size, seed=seed
+        transforms=parse_recipe(recipe),
+        roles=dict(role.partition("=")[::2] for role in roles or ()),
+        count=count,
+        repeat=repeat,
+        size=size,
+        seed=seed,
     )
     target = target_of(
         path, source_options(root=root, fields=fields, order=order, sample_axis=sample_axis)
