@@ -14,7 +14,7 @@ endmacro()
 
 # For libraries that Debian ships without their CMake package.
 function(safeio_find_plain package header)
-  find_path(${package}_INCLUDE ${header} PATH_SUFFIXES opencv5 opencv4)
+  find_path(${package}_INCLUDE ${header} PATH_SUFFIXES opencv5 opencv4 openjpeg-2.5 gdcm-3.0)
   if(NOT ${package}_INCLUDE)
     return()
   endif()
@@ -44,6 +44,14 @@ function(safeio_require found header condition)
   set(${found} ${${found}_RECENT} PARENT_SCOPE)
 endfunction()
 
+# Gives a plain library's folder of headers to the one source file that includes them.
+function(safeio_confine package source)
+  if(TARGET plain_${package})
+    set_target_properties(plain_${package} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-isystem;${${package}_INCLUDE}")
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
 target_link_libraries(safeio_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -66,11 +74,42 @@ find_package(JPEG QUIET)
 safeio_require(JPEG_FOUND jconfig.h "LIBJPEG_TURBO_VERSION_NUMBER >= 2001004" JPEG::JPEG)
 safeio_use(JPEG_FOUND "libjpeg-turbo 2.1.4+" libjpeg-dev libjpeg-turbo JPEG::JPEG)
 
+set(JPEG12_FOUND ${JPEG_FOUND})
+safeio_require(JPEG12_FOUND jconfig.h "LIBJPEG_TURBO_VERSION_NUMBER >= 3000000" JPEG::JPEG)
+if(NOT JPEG12_FOUND)
+  safeio_find_plain(JPEG12 gdcmjpeg/12/jpeglib.h gdcmjpeg12)
+  safeio_use(JPEG12_FOUND "12-bit JPEG (libjpeg-turbo 3+, or GDCM)" libgdcm-dev libjpeg-turbo
+             ${JPEG12_LIBS})
+  safeio_confine(JPEG12 src/cpp/image/jpeg/library_12_bits.cpp)
+  set_source_files_properties(src/cpp/image/jpeg/library_12_bits.cpp
+                              PROPERTIES COMPILE_DEFINITIONS SAFEIO_GDCM_JPEG)
+endif()
+
 find_package(PNG 1.6 QUIET)
 safeio_use(PNG_FOUND "libpng 1.6+" libpng-dev libpng PNG::PNG)
 
 find_package(TIFF 4.5 QUIET)
 safeio_use(TIFF_FOUND "libtiff 4.5+" libtiff-dev libtiff TIFF::TIFF)
+
+find_package(GIF 5.1 QUIET)
+safeio_use(GIF_FOUND "giflib 5.1+" libgif-dev giflib GIF::GIF)
+
+find_package(WebP CONFIG QUIET)
+if(TARGET WebP::webpdemux)
+  set(WebP_LIBS WebP::webpdemux)
+else()
+  safeio_find_plain(WebP webp/demux.h webpdemux webp)
+endif()
+safeio_use(WebP_FOUND libwebp libwebp-dev libwebp ${WebP_LIBS})
+
+safeio_find_plain(libavif avif/avif.h avif)
+safeio_require(libavif_FOUND avif/avif.h "AVIF_VERSION >= 110000" ${libavif_LIBS})
+safeio_use(libavif_FOUND "libavif 0.11+" libavif-dev libavif ${libavif_LIBS})
+
+# Debian's CMake package for it stops the build unless OpenJPEG's programs are installed too.
+safeio_find_plain(OpenJPEG openjpeg.h openjp2)
+safeio_confine(OpenJPEG src/cpp/image/codecs/jpeg2000.cpp)
+safeio_use(OpenJPEG_FOUND "OpenJPEG 2.5+" libopenjp2-7-dev openjpeg ${OpenJPEG_LIBS})
 
 find_package(HDF5 QUIET COMPONENTS C)
 if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.5)

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-MAX_BYTES = 30_000_000
+MAX_BYTES = 20_000_000
 ENTRY_POINT = "PyInit__core"
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s)|ld-linux[\w-]*)\.so\.\d")
 BUNDLED = (
     *("opencv", "libjpeg-turbo", "libpng", "tiff", "libwebp", "hdf5", "libaec"),
     *("libdeflate", "libzstd", "zlib", "highway", "pybind11", "libstdcxx"),
+    *("giflib", "libavif", "dav1d", "openjpeg", "lerc", "liblzma-static"),
 )
 
 

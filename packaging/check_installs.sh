@@ -87,7 +87,7 @@ check_conda() {
   local env=${SAFEIO_CONDA_ENV:-$PWD/env}
   [[ -d $env ]] || micromamba create --quiet -y -p "$env" -c conda-forge python pip cxx-compiler \
     'libopencv>=5' 'hdf5>=2' 'libjpeg-turbo>=3' libpng libtiff libdeflate libhwy libiconv zlib \
-    simdjson
+    giflib libwebp libavif openjpeg simdjson
   set +u # Activation scripts read unset variables.
   eval "$(micromamba shell activate --shell bash --prefix "$env")"
   set -u
@@ -116,7 +116,8 @@ check_missing() {
     fail "the build succeeded without its libraries"
   fi
   for packages in libopencv-imgcodecs-dev:libopencv libjpeg-dev:libjpeg-turbo libpng-dev:libpng \
-    libtiff-dev:libtiff libhdf5-dev:hdf5 libdeflate-dev:libdeflate libhwy-dev:libhwy; do
+    libtiff-dev:libtiff libhdf5-dev:hdf5 libdeflate-dev:libdeflate libhwy-dev:libhwy \
+    libgif-dev:giflib libwebp-dev:libwebp libavif-dev:libavif libopenjp2-7-dev:openjpeg; do
     grep -E "apt install ${packages%:*}.*conda-forge ${packages#*:}$" log ||
       fail "the build did not name $packages: $(tail -n 30 log)"
   done

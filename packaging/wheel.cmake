@@ -16,8 +16,8 @@ add_link_options(-static-libstdc++ "LINKER:--gc-sections" "LINKER:-z,relro,-z,no
 # apart, so that no exception crosses between our libstdc++ and, say, PyTorch's.
 add_compile_definitions(PYBIND11_COMPILER_TYPE="safeio")
 
-# A static libtiff does not bring the libraries of its codecs with it.
-foreach(name webp sharpyuv zstd lzma Lerc deflate jpeg z)
+# A static libtiff or libavif does not bring the libraries of its codecs with it.
+foreach(name dav1d webp sharpyuv zstd lzma Lerc deflate jpeg z)
   find_library(bundled_${name} lib${name}.a REQUIRED)
   string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${bundled_${name}}\"")
 endforeach()

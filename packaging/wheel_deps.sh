@@ -10,7 +10,7 @@
 set -euo pipefail
 
 DEBIAN_SUITE=trixie
-NEXT_SUITE=forky # For libjpeg-turbo 3, which decodes 12 bits.
+NEXT_SUITE=forky # For libjpeg-turbo 3, which decodes 12 bits, and a recent libavif.
 OPENCV_SDIST=4.12.0.88
 
 mkdir -p "${1:?usage: wheel_deps.sh DIR}"/{src,prefix,licenses,done,logs}
@@ -89,6 +89,12 @@ cmake_install() {
 configure_install() {
   CFLAGS="$CFLAGS -O3" ./configure --prefix="$prefix" "$@"
   make install
+}
+
+meson_install() {
+  meson setup _build --prefix "$prefix" --libdir lib --buildtype release --default-library static "$@"
+  meson install -C _build
+  rm -rf _build
 }
 
 enter_empty_folder() {
@@ -184,7 +190,7 @@ step tools micromamba create -y -p "$deps/tools" -c conda-forge "gcc_$CONDA_PLAT
   "gxx_$CONDA_PLATFORM=14" "sysroot_$CONDA_PLATFORM=$GLIBC" nasm cmake ninja patchelf python=3.11 pip
 use_toolchain "$deps"
 # The last three are for OpenCV's setup.py, which pip runs in order to download the sdist.
-step python-tools python -m pip install auditwheel wheel pybind11 \
+step python-tools python -m pip install auditwheel wheel meson pybind11 \
   scikit-build==0.18.1 'setuptools<70' numpy
 step toolchain-licenses keep_toolchain_licenses
 step debian-index index_debian_sources "$DEBIAN_SUITE" "$NEXT_SUITE"
@@ -208,10 +214,11 @@ step libtiff from_debian tiff LICENSE.md cmake_install . \
   -Dtiff-{tools,tests,contrib,docs}=OFF -D{cxx,jbig}=OFF -D{lerc,lzma}=ON
 
 step openjpeg from_conda openjpeg lib/libopenjp2.a include/openjpeg-2.5
-# conda-forge has these only as shared libraries, which auditwheel copies and renames.
+# conda-forge has it only as a shared library, which auditwheel copies and renames.
 step giflib from_conda giflib lib/libgif.so{,.7} include/gif_lib.h
-step dav1d from_conda dav1d lib/libdav1d.so{,.7} include/dav1d
-step libavif from_upstream libavif LICENSE cmake_install . -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
+step dav1d from_upstream dav1d COPYING meson_install -D{logging,enable_tools,enable_tests}=false
+SUITE=$NEXT_SUITE step libavif from_debian libavif LICENSE cmake_install . \
+  -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
 
 step opencv from_opencv_sdist "$OPENCV_SDIST" -DBUILD_LIST=core,imgproc,imgcodecs \
   -DBUILD_{ZLIB,JPEG,PNG,TIFF,WEBP,TESTS,PERF_TESTS,EXAMPLES,JAVA,opencv_apps}=OFF \

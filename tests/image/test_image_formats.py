@@ -10,19 +10,9 @@ from PIL import Image, ImageOps
 
 import safeio
 from safeio import transforms as T
+from support.codecs import pillow_decode, save
 from support.data import cv2_decode, encode, picture, write_rec
 from support.engine import crops_with_references, load_one
-
-
-def save(image, kind, **options):
-    out = io.BytesIO()
-    image.save(out, kind, **options)
-    return out.getvalue()
-
-
-def pillow_decode(file, mode="RGB"):
-    return np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))).convert(mode))
-
 
 LOSSLESS = [
     *[("PNG", mode, {}) for mode in ("RGB", "RGBA", "L", "LA", "P", "1")],
@@ -34,6 +24,10 @@ LOSSLESS = [
     *[("BMP", mode, {}) for mode in ("RGB", "L", "P")],
     *[("WEBP", mode, {"lossless": True, "exact": True}) for mode in ("RGB", "RGBA")],
     *[("PPM", mode, {}) for mode in ("RGB", "L")],
+    *[("GIF", mode, {"interlace": x}) for mode in ("P", "L") for x in (False, True)],
+    ("GIF", "P", {"transparency": 3}),
+    *[("JPEG2000", mode, {}) for mode in ("RGB", "RGBA", "L", "LA")],
+    ("JPEG2000", "RGB", {"no_jp2": True, "tile_size": (16, 16), "num_resolutions": 2}),
 ]
 
 
@@ -133,8 +127,8 @@ def test_no_changed_png_byte_gives_other_pixels(tmp_path):
         (bytes(range(128, 228)), "unknown bytes that start 80 81"),
         (bytes(100), "zero bytes"),
         (b"\n<!DOCTYPE html><title>404</title>", "HTML page"),
-        (b"GIF89a" + bytes(50), "GIF"),
-        (b"\0\0\0\x1cftypavif" + bytes(50), "AVIF"),
+        (b"\0\0\0\x18ftypheic" + bytes(50), "found a HEIC image"),
+        (b"\xff\x0a" + bytes(50), "found a JPEG XL image"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     ],
 )
@@ -154,11 +148,9 @@ def test_huge_claims_are_refused_in_every_format(tmp_path):
     ):
         with pytest.raises(safeio.LimitError, match="100000x100000"):
             load_one(tmp_path, file)
-    for extension in (".tiff", ".webp"):
+    for kind in ("TIFF", "WEBP", "GIF", "AVIF", "JPEG2000"):
         with pytest.raises(safeio.LimitError, match="40x30"):
-            load_one(
-                tmp_path, encode(picture(40, 30), extension), limits=safeio.Limits(pixels=1000)
-            )
+            load_one(tmp_path, save(picture(40, 30), kind), limits=safeio.Limits(pixels=1000))
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 2), (1, 20000), (20000, 1)])

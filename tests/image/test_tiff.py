@@ -194,6 +194,14 @@ def test_deep_values_that_are_shown_inverted_are_told_of():
     assert "0 as white" in warnings_of(file, deep=True)
 
 
+@pytest.mark.parametrize("options", [{}, {"bigtiff": True, "byteorder": ">"}])
+@pytest.mark.parametrize("compression", ["packbits", "lerc"])
+def test_a_predictor_that_libtiff_would_drop_is_refused(compression, options):
+    file = tiff(noise((*SIZE, 1)), compression=compression, predictor=True, **options)
+    with pytest.raises(safeio.DecodeError, match="predictor"):
+        decode(file)
+
+
 def test_bands_count_towards_the_limit():
     file = tiff(np.zeros((10, 10, 100), "f4"), compression="zstd")
     with pytest.raises(safeio.LimitError, match="400 bytes"):

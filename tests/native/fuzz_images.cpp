@@ -18,7 +18,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static Decoder decoder({.pixels = 1 << 14, .scans = 30, .chunk_bytes = 1 << 20});
   const int channels = std::array{3, 1, 4}.at(input.choose(3));
   succeeds([&] {
-    decoder.open(input.file, input.choose(4) != 1);
+    decoder.fill_truncated(input.choose(4) == 1);
+    const ImageHeader& header = decoder.open(input.file, input.choose(4) != 1);
+    if (input.choose(4) == 1) succeeds([&] { decoder.decode_labels(); });
+    if (!header.picture || input.choose(4) == 1) {
+      const View deep = decoder.decode_deep(input.choose_rect(decoder.size()));
+      REQUIRE(deep.channels == header.bands && deep.dtype == header.dtype);
+      return;
+    }
     const int reduction = decoder.can_reduce() && input.choose(4) == 1 ? 2 << input.choose(3) : 1;
     const Size full{(decoder.size().width - 1) / reduction + 1,
                     (decoder.size().height - 1) / reduction + 1};

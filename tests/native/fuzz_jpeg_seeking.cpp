@@ -96,7 +96,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::vector<Notice> notices;
     const Decoding job{input.file, frame.header, kLimits, Want::Picture, channels,
                        false,      scratch,      scratch, notices};
-    reference = pixels_of(jpeg::decode_with_library(job, Rect::whole(full), 1));
+    reference = pixels_of(jpeg::decode_with_library(job, frame, Rect::whole(full), 1, false));
   }));
   REQUIRE(whole == reference || !coefficients_are_small(input.file));
   return 0;

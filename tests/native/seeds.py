@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from support.data import MAGIC, encode, frame, image_record, picture
+from support.image_files import small_files
 from support.tables import KALDI, Writer
 
 SEPARATOR = b"<next file>"
@@ -60,6 +61,7 @@ def images():
         yield encode(image.astype(np.uint16) * 257, extension)
     for extension, pixels in ((".ppm", image), (".pgm", image[..., 0]), (".pbm", image[..., 0])):
         yield from (encode(pixels, extension, cv2.IMWRITE_PXM_BINARY, x) for x in (0, 1))
+    yield from small_files(13, 7).values()
 
 
 def saved_texts(text):

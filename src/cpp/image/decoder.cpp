@@ -1,6 +1,7 @@
 #include "image/decoder.h"
 
 #include "image/codecs/samples.h"
+#include "image/jpeg/leftover.h"
 #include "image/jpeg/library_decoder.h"
 #include "image/jpeg/seeking_decoder.h"
 #include "io/sniff.h"
@@ -9,11 +10,12 @@ namespace safeio {
 namespace {
 
 const Codec& codec_for(Bytes file) {
-  for (const Codec* codec : {&kPng, &kTiff, &kBmp, &kWebp, &kPnm}) {
+  for (const Codec* codec : {&kPng, &kTiff, &kBmp, &kWebp, &kPnm, &kGif, &kJpeg2000, &kAvif}) {
     if (codec->recognises(as_text(file))) return *codec;
   }
   throw decode_error(
-      cat("expected a JPEG, PNG, TIFF, BMP, WebP or PNM image, but found ", describe(file)));
+      cat("expected a JPEG, PNG, TIFF, BMP, WebP, PNM, GIF, AVIF or JPEG 2000 image, but found ",
+          describe(file)));
 }
 
 Error no_picture(const ImageHeader& header) {
@@ -47,23 +49,30 @@ struct Decoder::State {
     kept_depth = want != Want::Picture;
     notices.clear();
     const Decoding job{file, header, limits, want, channels, fill, pixels, spare, notices};
-    if (codec == nullptr) return decode_jpeg(job, rect, reduction, seek);
-    const View image = codec->decode(job).part(rect);
+    const View image =
+        codec != nullptr ? codec->decode(job).part(rect) : decode_jpeg(job, rect, reduction, seek);
     if (want == Want::Samples) return image;
     if (want == Want::Labels) return to_labels(image, spare);
     return to_picture(image, header.white, channels, spare);
   }
 
   View decode_jpeg(const Decoding& job, Rect rect, int reduction, SeekSlot seek) {
+    const auto with_library = [&](bool cut_off) {
+      return frame.header.bits == 8
+                 ? jpeg::decode_with_library(job, frame, rect, reduction, cut_off)
+                 : jpeg::decode_12_bits(job, frame, cut_off).part(rect);
+    };
     try {
       const std::optional<View> fast = seeking.decode(file, frame, rect, job.channels, reduction,
                                                       seek.store, seek.position, pixels);
-      if (fast) return *fast;
-      return jpeg::decode_with_library(job, rect, reduction);
+      if (!fast) return with_library(false);
+      if (seeking.unexplained_bytes() != 0)
+        notices.push_back(jpeg::leftover_notice(seeking.unexplained_bytes()));
+      return *fast;
     } catch (const Error& error) {
       if (!fill || error.fault != Fault::CutShort) throw;
     }
-    const View filled = jpeg::decode_cut_off(job, rect, reduction);
+    const View filled = with_library(true);
     job.note_filled();
     return filled;
   }
@@ -85,6 +94,7 @@ const ImageHeader& Decoder::open(Bytes file, bool exif) {
   state.codec = as_text(file).starts_with("\xFF\xD8\xFF") ? nullptr : &codec_for(file);
   if (state.codec == nullptr) {
     state.frame = jpeg::read_frame(file, state.limits);
+    state.file = jpeg::without_zero_tail(file, state.frame);
   } else {
     state.frame.header = state.codec->read_header(file, state.limits);
   }

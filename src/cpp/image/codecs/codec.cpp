@@ -48,26 +48,33 @@ void Decoding::note_filled() const {
                                       "filled in (truncated=\"fill\")")});
 }
 
+std::optional<uint32_t> first_page_tag(Bytes tiff, uint32_t name) {
+  if (tiff.size() < 16 || tiff[0] != tiff[1] || (tiff[0] != 'I' && tiff[0] != 'M')) return {};
+  const auto number = [&](size_t at, size_t bytes) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < bytes; ++i) {
+      value = value << 8 | tiff[at + (tiff[0] == 'M' ? i : bytes - 1 - i)];
+    }
+    return value;
+  };
+  constexpr uint64_t kBigTiff = 43, kLong = 4;
+  const size_t word = number(2, 2) == kBigTiff ? 8 : 4, count_bytes = word == 8 ? 8 : 2;
+  const size_t entry_bytes = 4 + 2 * word, directory = number(word, word);
+  if (directory > tiff.size() - count_bytes) return {};
+  uint64_t count = number(directory, count_bytes);
+  for (size_t entry = directory + count_bytes; count > 0 && entry + entry_bytes <= tiff.size();
+       entry += entry_bytes, --count) {
+    if (number(entry, 2) != name) continue;
+    return static_cast<uint32_t>(number(entry + 4 + word, number(entry + 2, 2) == kLong ? 4 : 2));
+  }
+  return {};
+}
+
 int exif_orientation(Bytes exif) {
   if (exif.size() > 6 && as_text(exif).starts_with("Exif")) exif = exif.subspan(6);
-  if (exif.size() < 8 || exif[0] != exif[1] || (exif[0] != 'I' && exif[0] != 'M')) return 1;
-  const bool big = exif[0] == 'M';
-  const auto u16 = [&](size_t at) {
-    return big ? load_be16(&exif[at]) : load<uint16_t>(&exif[at]);
-  };
-  const auto u32 = [&](size_t at) {
-    return big ? load_be32(&exif[at]) : load<uint32_t>(&exif[at]);
-  };
-  const size_t directory = u32(4);
-  if (directory + 2 > exif.size()) return 1;
-  constexpr uint32_t kOrientationTag = 0x0112, kLong = 4;
-  const size_t end = std::min(exif.size(), directory + 2 + size_t{12} * u16(directory));
-  for (size_t entry = directory + 2; entry + 12 <= end; entry += 12) {
-    if (u16(entry) != kOrientationTag) continue;
-    const uint32_t value = u16(entry + 2) == kLong ? u32(entry + 8) : u16(entry + 8);
-    return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
-  }
-  return 1;
+  constexpr uint32_t kOrientationTag = 0x0112;
+  const uint32_t value = first_page_tag(exif, kOrientationTag).value_or(1);
+  return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
 }
 
 void convert_channels(const View& in, const View& out) {

@@ -65,7 +65,7 @@ struct Codec {
   View (*decode)(const Decoding& job);
 };
 
-extern const Codec kPng, kTiff, kBmp, kWebp, kPnm;
+extern const Codec kPng, kTiff, kBmp, kWebp, kPnm, kGif, kAvif, kJpeg2000;
 
 inline Error decode_error(std::string cause) { return {ErrorKind::Decode, std::move(cause)}; }
 
@@ -78,6 +78,9 @@ void require_room(std::string_view format, Size size, uint64_t bytes, uint64_t l
 
 /// No deflated data inflates to more than this many times its size.
 inline constexpr uint64_t kBestDeflateRatio = 1032;
+
+/// A tag with one number, from the first page of a TIFF or of EXIF data, without libtiff.
+std::optional<uint32_t> first_page_tag(Bytes tiff, uint32_t name);
 
 /// The orientation in EXIF data, with or without its "Exif" prefix; 1 if there is none.
 int exif_orientation(Bytes exif);

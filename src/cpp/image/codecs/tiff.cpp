@@ -191,8 +191,24 @@ View decode_page(TiffFile& tiff, const Decoding& job) {
                                                                    : bright;
 }
 
+/// libtiff drops the predictor of a compression that has none in the standard. tifffile uses it.
+void check_predictor(uint16_t compression, const Decoding& job) {
+  if (first_page_tag(job.file, TIFFTAG_PREDICTOR).value_or(PREDICTOR_NONE) == PREDICTOR_NONE)
+    return;
+  if (compression == COMPRESSION_PACKBITS || compression == COMPRESSION_LERC) {
+    throw Error(ErrorKind::Decode,
+                "the TIFF has a predictor with PackBits or LERC, which readers take differently",
+                "save it without the predictor, or with deflate");
+  }
+  if (compression == COMPRESSION_NONE) {
+    job.notices.push_back(
+        {"predictor", "an uncompressed TIFF names a predictor, which is ignored"});
+  }
+}
+
 View decode(const Decoding& job) {
   TiffFile tiff(job.file, job.limits);
+  check_predictor(tiff.compression(), job);
   const View image = decode_page(tiff, job);
   if (tiff.has_more_pages()) {
     job.notices.push_back({"pages", "a TIFF has several pages, and only the first is decoded"});

@@ -1,3 +1,10 @@
+// We read the header, so that limits apply first. OpenCV decodes a still image, and libwebp the
+// first frame of an animation.
+
+#include <webp/demux.h>
+
+#include <memory>
+
 #include "image/codecs/codec.h"
 
 namespace safeio {
@@ -18,7 +25,6 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
     height = (bits >> 14 & 0x3FFF) + 1;
     alpha = (bits >> 28 & 1) != 0;
   } else if (kind == "VP8X") {
-    if ((file[20] & 0x02) != 0) throw decode_error("the WebP is an animation, not an image");
     width = (load<uint32_t>(&file[23]) >> 8) + 1;
     height = (load<uint32_t>(&file[26]) >> 8) + 1;
     alpha = (file[20] & 0x10) != 0;
@@ -41,8 +47,25 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
   return header;
 }
 
+View decode(const Decoding& job) {
+  const bool animated = as_text(job.file.subspan(12, 4)) == "VP8X" && (job.file[20] & 0x02) != 0;
+  if (!animated) return decode_with_opencv(job);
+  const WebPData data{job.file.data(), job.file.size()};
+  // The default options are RGBA, and no threads.
+  const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(
+      WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
+  uint8_t* canvas = nullptr;
+  int time = 0;
+  if (!decoder || WebPAnimDecoderGetNext(decoder.get(), &canvas, &time) == 0) {
+    throw decode_error("the WebP is damaged or cut short");
+  }
+  const View out = job.samples();
+  convert_channels(dense_view(canvas, out.size(), 4), out);
+  return out;
+}
+
 }  // namespace
 
-const Codec kWebp{recognises, read_header, decode_with_opencv};
+const Codec kWebp{recognises, read_header, decode};
 
 }  // namespace safeio

@@ -7,10 +7,12 @@ namespace safeio::jpeg {
 /// Decodes `rect` of any JPEG with libjpeg-turbo, with the pixels of a full decode.
 /// With a `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller.
 /// It reads to the end of the image data whatever `rect` is, and a block that lacks data anywhere
-/// is a DecodeError.
-View decode_with_library(const Decoding& job, Rect rect, int reduction);
+/// is a DecodeError. But with `cut_off`, a file that ends early gives the rows or scans that it
+/// has, and grey elsewhere.
+View decode_with_library(const Decoding& job, const Frame& frame, Rect rect, int reduction,
+                         bool cut_off);
 
-/// Likewise, with the rows or scans that a cut-off file has, and grey elsewhere.
-View decode_cut_off(const Decoding& job, Rect rect, int reduction);
+/// Likewise, all the samples of a JPEG that has 12 bits to each.
+View decode_12_bits(const Decoding& job, const Frame& frame, bool cut_off);
 
 }  // namespace safeio::jpeg

@@ -107,6 +107,13 @@ void limit_scans(Bytes rest, const Limits& limits) {
 
 }  // namespace
 
+Bytes without_zero_tail(Bytes file, const Frame& frame) {
+  constexpr size_t kLongRun = 64;
+  // One zero may belong to a stuffed byte.
+  const size_t kept = std::max(as_text(file).find_last_not_of('\0') + 2, frame.scan_start);
+  return kept + kLongRun <= file.size() ? file.first(kept) : file;
+}
+
 Bytes without_cut_segment(Bytes file) { return file.first(outline(file).whole_bytes); }
 
 Frame read_frame(Bytes file, const Limits& limits) {
@@ -150,6 +157,8 @@ Frame read_frame(Bytes file, const Limits& limits) {
                marker != kArithmeticTables) {
       read_size(body, limits, frame);
       frame.plain &= marker <= kExtended;
+      frame.progressive = marker % 4 == 2;
+      frame.lossless = marker % 4 == 3;
       // With Huffman codes a block takes a bit or more, and there is one for every 128 pixels.
       const Size size = frame.header.size;
       if (marker < kReserved) require_room("JPEG", size, file.size(), size.area() / 128 / 8);

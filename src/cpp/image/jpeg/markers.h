@@ -20,10 +20,15 @@ struct Frame {
   std::array<Bytes, 4> dc_tables, ac_tables;  ///< 16 counts, then the symbols.
   int restart_interval = 0;
   size_t scan_start = 0;
+  bool progressive = false, lossless = false;
   /// Whether it is plain in every way: 8-bit sequential Huffman, grey or YCbCr, in one scan, with
   /// nothing irregular among its markers.
   bool plain = true;
 };
+
+/// The file without a long run of zeros at its end. A download into space that was set aside leaves
+/// one when it stops, and zeros pass for blocks.
+Bytes without_zero_tail(Bytes file, const Frame& frame);
 
 /// The file up to a segment in the middle of which it ends, if there is one.
 Bytes without_cut_segment(Bytes file);

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "image/jpeg/idct.h"
+#include "image/jpeg/leftover.h"
 
 namespace safeio::jpeg {
 namespace {
@@ -26,6 +27,7 @@ size_t index_bytes(Size mcus, int stride) {
 std::optional<View> SeekingDecoder::decode(Bytes file, const Frame& frame, Rect rect, int channels,
                                            int reduction, SampleStore* store, int64_t position,
                                            Scratch& pixels) {
+  unexplained_bytes_ = 0;
   if (!prepare(file, frame)) return std::nullopt;
   painter_.start(frame, sampling_, rect, channels, reduction, pixels);
   for (int i = 0; i < scan_.block_count; ++i) {
@@ -98,6 +100,7 @@ bool SeekingDecoder::prepare(Bytes file, const Frame& frame) {
 
 void SeekingDecoder::walk_whole(int stride) {
   const Rect window = painter_.window();
+  const int64_t interval = scan_.restart_interval;
   points_.clear();
   Cursor cursor;
   for (int row = 0; row < mcus_.height; ++row) {
@@ -106,15 +109,48 @@ void SeekingDecoder::walk_whole(int stride) {
     for (int column = 0; column < mcus_.width;) {
       if (column % stride == 0) points_.push_back(cursor.point);
       const int change = column < begin ? begin : column < end ? end : mcus_.width;
-      const int count = std::min(change - column, stride - column % stride);
+      int count = std::min(change - column, stride - column % stride);
+      if (interval != 0)
+        count = static_cast<int>(std::min<int64_t>(count, interval - cursor.mcu % interval));
       const bool inside = column >= begin && column < end;
       check(inside ? decode_mcus(scan_, cursor, count, column - begin)
                    : skip_mcus(scan_, cursor, count),
             cursor);
       column += count;
+      if (interval != 0 && cursor.mcu % interval == 0) check_leftover(cursor);
     }
     if (wanted) painter_.paint(row);
   }
+  if (interval == 0 || cursor.mcu % interval != 0) check_leftover(cursor);
+}
+
+/// Judges what lies between the last block of the scan, or of a restart interval, and its marker.
+void SeekingDecoder::check_leftover(Cursor cursor) {
+  const int64_t interval = scan_.restart_interval;
+  const uint32_t bit = cursor.point.bit;
+  const uint32_t end = data_.interval_ends()[interval == 0 ? 0 : (cursor.mcu - 1) / interval];
+  const Bytes spare(data_.data() + (bit + 7) / 8, data_.data() + end / 8);
+  // Without an end marker, anything may have been appended.
+  if (spare.empty() || !data_.terminated() || (spare.size() > 4 && is_padding(spare))) return;
+  // An encoder fills its last byte with ones, or seldom with zeros.
+  const int ones = (1 << -bit % 8) - 1, filling = data_.data()[bit / 8] & ones;
+  const bool filled = filling == ones || filling == 0, surely_filled = filling == ones && ones >= 7;
+  const auto goes_on = [&] { return interval == 0 && whole_mcus_follow(cursor); };
+  const bool few = spare.size() <= kFewBytes;
+  if (few ? !filled && goes_on() : !filled || (!surely_filled && goes_on())) {
+    throw leftover_error(spare.size());
+  }
+  if (!few) unexplained_bytes_ += spare.size();
+}
+
+/// Whether the rest of the scan is MCUs that end as a scan does, which junk is not.
+bool SeekingDecoder::whole_mcus_follow(Cursor cursor) const {
+  const uint32_t end = data_.interval_ends()[0];
+  while (skip_mcus(scan_, cursor, 1) == ScanStatus::Good) {
+    const uint32_t rest = end - cursor.point.bit;
+    if (rest < 8 && (~data_.data()[end / 8 - 1] & ((1 << rest) - 1)) == 0) return true;
+  }
+  return false;
 }
 
 void SeekingDecoder::walk_window(const uint8_t* points, int stride) {

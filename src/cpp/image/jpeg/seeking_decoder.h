@@ -21,10 +21,15 @@ class SeekingDecoder {
   std::optional<View> decode(Bytes file, const Frame& frame, Rect rect, int channels, int reduction,
                              SampleStore* store, int64_t position, Scratch& pixels);
 
+  /// Bytes that the last call found after the blocks, and that may or may not mean damage.
+  [[nodiscard]] size_t unexplained_bytes() const { return unexplained_bytes_; }
+
  private:
   bool prepare(Bytes file, const Frame& frame);
   void walk_whole(int stride);
   void walk_window(const uint8_t* points, int stride);
+  void check_leftover(Cursor cursor);
+  [[nodiscard]] bool whole_mcus_follow(Cursor cursor) const;
   void check(ScanStatus status, const Cursor& cursor) const;
 
   std::array<HuffmanTable, 3> dc_tables_, ac_tables_;
@@ -33,6 +38,7 @@ class SeekingDecoder {
   Painter painter_;
   Size sampling_, mcus_;
   int height_ = 0;
+  size_t unexplained_bytes_ = 0;
   std::vector<EntryPoint> points_;
 };
 
