@@ -11,14 +11,18 @@ import numpy as np
 import seeds
 
 from support.data import encode, picture, write_rec
+from support.image_files import small_files
 from support.tables import KALDI, Writer
 
 COUNT = 24
+OTHER_FORMATS = ["PNG", "TIFF, deflate", "BMP", "WebP, animated", "GIF", "AVIF", "JPEG 2000"]
+OTHER_FORMATS += ["JPEG, 12 bits"]
 
 
 def photos():
     """Images of many kinds, of which three are bad."""
-    files = [*list(seeds.jpeg_seeking())[:8], *list(seeds.images())[::5]][: COUNT - 4]
+    files = [*list(seeds.jpeg_seeking())[:8], *map(small_files().get, OTHER_FORMATS)]
+    files += list(seeds.images())[::7][: COUNT - 4 - len(files)]
     whole = encode(picture(90, 70))
     return [*files, whole[: len(whole) * 2 // 3], b"", b"<html>", whole]
 

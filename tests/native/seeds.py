@@ -62,6 +62,9 @@ def images():
     for extension, pixels in ((".ppm", image), (".pgm", image[..., 0]), (".pbm", image[..., 0])):
         yield from (encode(pixels, extension, cv2.IMWRITE_PXM_BINARY, x) for x in (0, 1))
     yield from small_files(13, 7).values()
+    for mode in ("L", "LA", "P", "RGB", "RGBA"):  # Tall enough for our own unfiltering.
+        yield saved(picture(5, 35), mode, "PNG")
+    yield encode(picture(5, 35).astype(np.uint16) * 257, ".png")
 
 
 def saved_texts(text):

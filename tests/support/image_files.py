@@ -1,11 +1,30 @@
 """A small file of each image format and of each way in which it is stored."""
 
+import struct
+import zlib
+
 import imagecodecs
 import numpy as np
 from PIL import Image
 
 from support.codecs import save, tiff
 from support.data import picture
+
+
+def png_chunk(name, body):
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
+
+
+def png_rows(image):
+    """The rows of an 8-bit image, with no filter."""
+    return b"".join(b"\0" + row.tobytes() for row in image)
+
+
+def png(stream, size, depth=8, colour_type=2, chunks=b"", piece=1 << 20):
+    """A PNG around a zlib stream, which it cuts into chunks of `piece` bytes."""
+    header = png_chunk(b"IHDR", struct.pack(">II5B", *size, depth, colour_type, 0, 0, 0))
+    pieces = (png_chunk(b"IDAT", stream[at : at + piece]) for at in range(0, len(stream), piece))
+    return b"\x89PNG\r\n\x1a\n" + header + chunks + b"".join(pieces) + png_chunk(b"IEND", b"")
 
 
 def small_files(width=24, height=16):

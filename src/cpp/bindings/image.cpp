@@ -1,4 +1,5 @@
 #include "bindings/bindings.h"
+#include "image/codecs/samples.h"
 #include "image/decoder.h"
 #include "image/kernels/instructions.h"
 #include "image/pad.h"
@@ -17,11 +18,12 @@ Decoder& decoder_for(const Limits& limits, size_t last_image_bytes) {
   return *decoder;
 }
 
-py::array copy_out(const View& image) {
+py::array copy_out(const View& image, bool bgr) {
   py::array array(py::dtype(cat(image.dtype.kind, image.dtype.size)),
                   std::vector<py::ssize_t>{image.height, image.width, image.channels});
   auto* to = static_cast<uint8_t*>(array.mutable_data());
   without_gil([&] {
+    if (bgr && image.channels > 1) return copy_as_bgr(image, to);
     for (int y = 0; y < image.height; ++y) {
       std::memcpy(to + y * image.row_bytes(), image.row(y), image.row_bytes());
     }
@@ -31,16 +33,19 @@ py::array copy_out(const View& image) {
 
 /// The array and the notices of one call of this thread's decoder.
 template <class Decode>
-py::tuple decoded(const py::buffer& file, bool exif, const Limits& limits, Decode decode) {
+py::tuple decoded(const py::buffer& file, bool exif, bool bgr, const Limits& limits,
+                  Decode decode) {
   const BorrowedBytes borrowed(file);
   std::vector<Notice> notices;
   const View pixels = without_gil([&] {
     Decoder& decoder = decoder_for(limits, 0);
-    const View image = decode(decoder, decoder.open(borrowed.bytes(), exif));
+    const ImageHeader& header = decoder.open(borrowed.bytes(), exif);
+    const View image = decode(decoder, header);
+    bgr = bgr && header.picture;
     decoder.add_notices(notices);
     return image;
   });
-  const py::array array = copy_out(pixels);
+  const py::array array = copy_out(pixels, bgr);
   decoder_for(limits, array.nbytes());
   return py::make_tuple(array, to_list(notices));
 }
@@ -49,20 +54,15 @@ py::tuple decode(const py::buffer& file, int channels, bool exif, bool bgr, cons
   if (channels != 0 && channels != 1 && channels != 3 && channels != 4) {
     throw Error(ErrorKind::Config, cat("channels must be 1, 3 or 4, not ", channels));
   }
-  return decoded(file, exif, limits, [&](Decoder& decoder, const ImageHeader& header) {
+  return decoded(file, exif, bgr, limits, [&](Decoder& decoder, const ImageHeader& header) {
     const Rect whole = Rect::whole(decoder.size());
     if (channels == 0 && !header.picture) return decoder.decode_deep(whole);
-    const View image = decoder.decode(whole, channels == 0 ? header.channels : channels);
-    for (int y = 0; bgr && image.channels > 1 && y < image.height; ++y) {
-      uint8_t* row = image.row(y);
-      for (size_t i = 0; i < image.row_bytes(); i += image.channels) std::swap(row[i], row[i + 2]);
-    }
-    return image;
+    return decoder.decode(whole, channels == 0 ? header.channels : channels);
   });
 }
 
 py::tuple decode_deep(const py::buffer& file, bool exif, const Limits& limits) {
-  return decoded(file, exif, limits, [](Decoder& decoder, const ImageHeader&) {
+  return decoded(file, exif, false, limits, [](Decoder& decoder, const ImageHeader&) {
     return decoder.decode_deep(Rect::whole(decoder.size()));
   });
 }

@@ -4,16 +4,18 @@
 #include <cstdio>
 #include <new>
 
-#include "image/codecs/codec.h"
+#include "image/codecs/png_rows.h"
 
 namespace safeio {
 namespace {
 
-/// Owns libpng's state. libpng reports failure by longjmp, which lands in `decode`.
+/// Owns libpng's state. libpng reports failure by longjmp, which lands in `start` or
+/// `decode`: nothing with a destructor may live in those.
 class PngReader {
  public:
   PngReader(Bytes file, bool fill)
-      : rest_(file),
+      : file_(file),
+        rest_(file),
         fill_(fill),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, warn)),
         info_(png_ != nullptr ? png_create_info_struct(png_) : nullptr) {
@@ -25,14 +27,41 @@ class PngReader {
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
 
-  /// Nothing with a destructor may live in here.
-  bool decode(const View& out, Want want) {
+  /// Reads all that comes before the pixels.
+  bool start(Size size) {
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
     png_set_read_fn(png_, this, read);
-    png_set_user_limits(png_, out.width, out.height);
+    png_set_user_limits(png_, size.width, size.height);
     // Text and colour profiles can be compressed bombs, and change no pixel.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
+    return true;
+  }
+
+  /// The rows, if they are of a kind that we can turn into that many channels ourselves.
+  [[nodiscard]] std::optional<PngRows> plain_rows(int channels) const {
+    const int depth = png_get_bit_depth(png_, info_);
+    if (depth < 8 || png_get_interlace_type(png_, info_) != PNG_INTERLACE_NONE) return {};
+    // libpng has read the length and the name of the first chunk of pixels.
+    PngRows rows{file_.last(rest_.size() + 8), png_get_channels(png_, info_), depth / 8, {}};
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int colour_count = 0, alpha_count = 0;
+    if (png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE) {
+      if (channels == 4 && png_get_valid(png_, info_, PNG_INFO_tRNS) != 0) return {};
+      return rows;
+    }
+    png_get_PLTE(png_, info_, &colours, &colour_count);
+    png_get_tRNS(png_, info_, &alphas, &alpha_count, nullptr);
+    for (int i = 0; i < 256; ++i) {
+      if (i < colour_count) rows.palette[i] = {colours[i].red, colours[i].green, colours[i].blue};
+      rows.palette[i][3] = i < alpha_count ? alphas[i] : 255;
+    }
+    return rows;
+  }
+
+  bool decode(const View& out, Want want) {
+    if (setjmp(png_jmpbuf(png_)) != 0) return false;
     if (want == Want::Picture) {
       ask_for_colours(out.channels);
     } else {
@@ -92,7 +121,7 @@ class PngReader {
       png_set_compression_buffer_size(png, 1);
   }
 
-  Bytes rest_;
+  Bytes file_, rest_;
   bool fill_, ended_ = false, has_rows_ = false;
   std::array<char, 200> message_{};
   png_structp png_;
@@ -129,18 +158,22 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
 }
 
 View decode(const Decoding& job) {
-  const View out =
-      job.want == Want::Picture
-          ? make_image(job.pixels, job.header.size, job.channels)
-          : make_image(job.pixels, job.header.size, job.want == Want::Labels ? 1 : job.header.bands,
-                       job.header.dtype);
-  if (job.fill) std::memset(out.data, 0, out.row_bytes() * out.height);
   PngReader reader(job.file, job.fill);
-  if (reader.decode(out, job.want)) return out;
-  if (reader.message().ends_with("of memory")) throw std::bad_alloc();
-  if (!job.fill || !reader.ended_among_rows()) {
-    throw decode_error(cat("the PNG is damaged: ", reader.message()));
+  const auto failure = [&] {
+    if (reader.message().ends_with("of memory")) throw std::bad_alloc();
+    return decode_error(cat("the PNG is damaged: ", reader.message()));
+  };
+  if (!reader.start(job.header.size)) throw failure();
+  const bool picture = job.want == Want::Picture;
+  const int channels = picture ? job.channels : (job.want == Want::Labels ? 1 : job.header.bands);
+  const DType dtype = picture ? kUInt8 : job.header.dtype;
+  if (const std::optional<PngRows> rows = reader.plain_rows(channels)) {
+    if (const std::optional<View> fast = decode_png_rows(*rows, job, channels, dtype)) return *fast;
   }
+  const View out = make_image(job.pixels, job.header.size, channels, dtype);
+  if (job.fill) std::memset(out.data, 0, out.row_bytes() * out.height);
+  if (reader.decode(out, job.want)) return out;
+  if (!job.fill || !reader.ended_among_rows()) throw failure();
   job.note_filled();
   return out;
 }

@@ -1,7 +1,9 @@
 #include "image/codecs/samples.h"
 
 #include <bit>
+#include <opencv2/imgproc.hpp>
 
+#include "image/as_mat.h"
 #include "image/codecs/codec.h"
 
 namespace safeio {
@@ -71,6 +73,12 @@ View to_picture(const View& samples, uint32_t white, int channels, Scratch& scra
   image.channels = std::min(image.channels, 4);
   if (bands != 2) convert_channels(image, out);
   return out;
+}
+
+void copy_as_bgr(const View& picture, uint8_t* to) {
+  const View out = dense_view(to, picture.size(), picture.channels);
+  const int code = picture.channels == 3 ? cv::COLOR_RGB2BGR : cv::COLOR_RGBA2BGRA;
+  CHECK_CV_NO_ASSERT(cv::cvtColor(as_mat(picture), as_mat(out), code));
 }
 
 View to_labels(const View& samples, Scratch& scratch) {

@@ -16,6 +16,9 @@ View round_to_8_bits(const View& samples, uint32_t white);
 /// their memory or in `scratch`. Bands after the fourth are dropped.
 View to_picture(const View& samples, uint32_t white, int channels, Scratch& scratch);
 
+/// Copies RGB or RGBA pixels to `to`, with red and blue exchanged and no gaps between rows.
+void copy_as_bgr(const View& picture, uint8_t* to);
+
 /// One band of whole numbers, as uint8 or uint16. Others are a SchemaError.
 View to_labels(const View& samples, Scratch& scratch);
 
