@@ -2,6 +2,7 @@
 
 import struct
 
+import h5py
 import imagecodecs
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from support.codecs import (
     save,
     tiff,
 )
-from support.data import picture, write_rec
+from support.data import picture
 
 IMAGE = picture(53, 37, noise=0)
 
@@ -202,8 +203,11 @@ def masks():
 
 
 def load_mask(folder, file):
-    source = safeio.RecordSource(write_rec(folder / "mask.rec", [file]))
-    return next(iter(safeio.Loader(source, 1, roles={"data": "mask"})))["data"][0]
+    with h5py.File(folder / "mask.h5", "w") as out:
+        out["image"] = np.zeros((1, 12, 16, 3), "u1")
+        out.create_dataset("mask", (1,), h5py.vlen_dtype("u1"))[0] = np.frombuffer(file, "u1")
+    source = safeio.HDF5Source(folder / "mask.h5")
+    return next(iter(safeio.Loader(source, 1, roles={"image": "image", "mask": "mask"})))["mask"][0]
 
 
 @pytest.mark.parametrize(("file", "labels"), [pytest.param(*m[1:], id=m[0]) for m in masks()])
@@ -216,4 +220,4 @@ def test_masks_give_their_numbers(tmp_path, file, labels):
 @pytest.mark.parametrize("label", [-1, 0.5, 70000, np.nan])
 def test_a_label_that_does_not_fit_is_named(tmp_path, label):
     with pytest.raises(safeio.SchemaError, match=f"this one has {label}"):
-        load_mask(tmp_path, tiff(np.full((4, 4, 1), label, "f4")))
+        load_mask(tmp_path, tiff(np.full((12, 16, 1), label, "f4")))

@@ -47,6 +47,19 @@ def test_flipped_bits_never_crash_hang_or_print():
     assert not any("unnoticed" in totals[name] for name in FILES if name.startswith("PNG"))
 
 
+def test_a_low_address_space_limit_raises_in_every_codec():
+    child = subprocess.run(
+        [sys.executable, "-m", "image.low_memory"],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert (child.returncode, child.stderr) == (0, "")
+    outcomes = json.loads(child.stdout)
+    assert outcomes == {name: ["MemoryError", "decoded"] for name in FILES}
+
+
 def test_no_flip_in_a_deflated_strip_goes_unnoticed():
     file = FILES["TIFF, deflate"]
     expected = decode_deep(file)
@@ -89,9 +102,10 @@ def test_a_jpeg_that_lost_bytes_and_has_data_left_over_is_told_of(instruction_se
 def test_leftover_data_fails_for_every_crop_and_epoch(tmp_path):
     file = save(picture(200, 300), "JPEG", quality=90)
     middle = len(file) // 2
-    source = safeio.RecordSource(
-        write_rec(tmp_path / "a.rec", [file, file[:middle] + file[middle - 2000 :]])
-    )
+    repeated = file[:middle] + file[middle - 3000 :]
+    with pytest.raises(safeio.DecodeError, match="before its data does"):
+        decode(repeated)
+    source = safeio.RecordSource(write_rec(tmp_path / "a.rec", [file, repeated]))
     loader = safeio.Loader(source, 1, transforms=[T.RandomCrop(8)], on_error="skip", max_errors=1.0)
     for _ in range(3):
         assert [int(batch.index[0]) for batch in loader if not batch.pad] == [0]
@@ -134,7 +148,7 @@ def filled(folder, file, transforms=()):
 
 
 @pytest.mark.parametrize("kind", JPEGS)
-@pytest.mark.parametrize("share", [0.45, 0.6, 0.9])
+@pytest.mark.parametrize("share", [0.45, 0.7, 0.9])
 def test_a_cut_jpeg_is_filled_as_by_pillow(tmp_path, monkeypatch, kind, share):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     file = save(picture(100, 120), "JPEG", quality=90, **JPEGS[kind])

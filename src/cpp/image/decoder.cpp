@@ -1,5 +1,6 @@
 #include "image/decoder.h"
 
+#include "image/codecs/low_memory.h"
 #include "image/codecs/samples.h"
 #include "image/jpeg/leftover.h"
 #include "image/jpeg/library_decoder.h"
@@ -49,8 +50,10 @@ struct Decoder::State {
     kept_depth = want != Want::Picture;
     notices.clear();
     const Decoding job{file, header, limits, want, channels, fill, pixels, spare, notices};
-    const View image =
-        codec != nullptr ? codec->decode(job).part(rect) : decode_jpeg(job, rect, reduction, seek);
+    const auto run_codec = [&] { return codec->decode(job).part(rect); };
+    const View image = codec != nullptr
+                           ? blaming_low_memory(header.size.area() * header.bands, run_codec)
+                           : decode_jpeg(job, rect, reduction, seek);
     if (want == Want::Samples) return image;
     if (want == Want::Labels) return to_labels(image, spare);
     return to_picture(image, header.white, channels, spare);
@@ -96,7 +99,8 @@ const ImageHeader& Decoder::open(Bytes file, bool exif) {
     state.frame = jpeg::read_frame(file, state.limits);
     state.file = jpeg::without_zero_tail(file, state.frame);
   } else {
-    state.frame.header = state.codec->read_header(file, state.limits);
+    state.frame.header =
+        blaming_low_memory(0, [&] { return state.codec->read_header(file, state.limits); });
   }
   state.orientation = Orientation(exif ? state.frame.header.orientation : 1);
   return state.frame.header;

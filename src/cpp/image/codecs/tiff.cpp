@@ -113,6 +113,11 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
                      .picture = meaning.picture};
   header.with_bits(meaning.bits).dtype = meaning.dtype;
   limit_samples(header, limits);
+  // libtiff takes the indexes for greys when it cannot read their palette.
+  if (meaning.photometric != PHOTOMETRIC_PALETTE && first_page_tag(file, TIFFTAG_COLORMAP) &&
+      first_page_tag(file, TIFFTAG_PHOTOMETRIC) == uint32_t{PHOTOMETRIC_PALETTE}) {
+    throw decode_error("the TIFF is cut short or damaged: its palette cannot be read");
+  }
   tiff.check_strips(header.size, limits);
   if (tiff.tag(TIFFTAG_IMAGEDEPTH, 1U) > 1 && tiff.planar() && meaning.samples > 1) {
     throw decode_error("the TIFF holds a volume in several planes, which is not supported");

@@ -142,7 +142,10 @@ class LibrarySession {
     // An arithmetic decoder makes up zeros without a word when its data ends.
     const bool unsure = code == JWRN_JPEG_EOF && self.info_.arith_code != 0;
     if (self.cut_off_ && self.ran_out_ && !unsure) return;
-    if (code == JWRN_EXTRANEOUS_DATA && self.in_scan_ && !self.ran_out_) {
+    // Between the segments of a progressive file, such bytes are a scan that has lost its header.
+    const bool among_scans =
+        self.in_scan_ || (self.frame_.progressive && self.info_.input_scan_number > 0);
+    if (code == JWRN_EXTRANEOUS_DATA && among_scans && !self.ran_out_) {
       self.judge_leftover(info->err->msg_parm.i[0]);
     }
     if (unsure || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
@@ -151,11 +154,12 @@ class LibrarySession {
     }
   }
 
-  /// libjpeg has just passed over `count` bytes, besides the few that it had read ahead. Cameras
-  /// leave such junk, but they write no progressive files.
+  /// libjpeg has just passed over `count` bytes. Only with restart markers does that include the
+  /// few that it had read ahead. Cameras leave such junk, but they write no progressive files.
   void judge_leftover(size_t count) {
+    const bool few = info_.restart_interval != 0 ? count <= kFewBytes : count < kFewBytes / 2;
     const Bytes read(job_.file.data(), source_.next_input_byte);
-    if (count < kFewBytes / 2 || is_padding(read.last(std::min(count, read.size())))) return;
+    if (few || is_padding(read.last(std::min(count, read.size())))) return;
     leftover_ += count;
     spoilt_ = frame_.progressive && count > 2 * kFewBytes;
     if (spoilt_) std::longjmp(landing_, 1);
