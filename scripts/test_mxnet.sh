@@ -21,4 +21,5 @@ rm -rf "$site/safeio"
 cp -r src/safeio "$site/"
 cp "$("$python" -c 'import safeio; print(safeio._core.__file__)')" "$site/safeio/"
 "$venv/bin/python" -c 'import mxnet' # If it is broken, the suite must fail and not skip.
-"$venv/bin/pytest" tests/compat/mxnet_parity
+# On a busy machine, MXNet's spinning OpenMP threads make each small operation take milliseconds.
+OMP_NUM_THREADS=1 "$venv/bin/pytest" tests/compat/mxnet_parity

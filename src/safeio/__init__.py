@@ -2,7 +2,9 @@
 
 import sys as _sys
 
-from safeio import caffe, errors, image, io, recordio, transforms
+from safeio import base, caffe, errors, image, io, ndarray, recordio, transforms
+from safeio import image as img
+from safeio import ndarray as nd
 from safeio._base.limits import Limits
 from safeio._base.version import __version__
 from safeio._compat import pickles as _pickles
@@ -76,11 +78,15 @@ __all__ = [
     "VocSource",
     "YoloSource",
     "__version__",
+    "base",
     "caffe",
     "check",
     "errors",
     "image",
+    "img",
     "io",
+    "nd",
+    "ndarray",
     "recordio",
     "transforms",
 ]

@@ -1,5 +1,6 @@
 // A .rec file, with or without an .idx.
 
+#include "sources/box_row_source.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/record_source.h"
 #include "sources/recordio/scan.h"
@@ -48,6 +49,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       REQUIRE(alone && alone->at(1) == outcomes[position]->at(1));
     }
     if (!files.index) check_spans_tile(File(files.path));
+  });
+  succeeds([&] {
+    const auto records = std::make_shared<recordio::RecordSource>(
+        std::vector{files}, LabelOptions{.dtype = kFloat32, .width = Field::kVarying}, Limits{});
+    read_both_ways(*box_row_source(records, {.room = 15}));
   });
   return 0;
 }

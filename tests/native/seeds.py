@@ -78,7 +78,8 @@ def recordio():
     plain = [image_record(b"image" * i, i, i) for i in range(4)]
     split = [image_record(MAGIC + b"abcd" + MAGIC + b"x", [1, 2.5, 3], i) for i in range(3)]
     faces = [image_record(b"", [3, 4], 0), *plain[1:3], image_record(b"", [1, 3], 3)]
-    for payloads in (plain, split, faces, plain[:2] + split[:1]):
+    boxes = [image_record(b"image", [2, 5, *[1, 0.1, 0.2, 0.6, 0.9] * i], i) for i in range(4)]
+    for payloads in (plain, split, faces, boxes, plain[:2] + split[:1]):
         framed = [frame(payload) for payload in payloads]
         offsets = np.cumsum([0, *map(len, framed)])[:-1]
         yield b"".join(framed)

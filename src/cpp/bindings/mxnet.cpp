@@ -2,8 +2,11 @@
 
 #include <atomic>
 
+#include "base/packed_boxes.h"
 #include "bindings/bindings.h"
 #include "image/arrays.h"
+#include "image/steps/mxnet_detection.h"
+#include "sources/box_row_source.h"
 #include "sources/relabelled_source.h"
 
 namespace safeio::bindings {
@@ -138,21 +141,62 @@ void bind_steps(py::module_& module) {
              "max_random_illumination"_a);
 }
 
+void bind_detection(py::module_& module) {
+  using Floats = std::array<float, 2>;
+  using Sampler = std::tuple<Floats, Floats, Floats, Floats, Floats, int>;
+  module.def(
+      "detection",
+      [](Size size, int resize, int inter_method, std::array<Floats, 4> jitters,
+         float rand_mirror_prob, float rand_pad_prob, float max_pad_scale, uint8_t fill_value,
+         float rand_crop_prob, const std::vector<Sampler>& samplers,
+         std::optional<float> emit_overlap, uint8_t resize_mode, float label_pad_value) {
+        std::vector<steps::CropSampler> crops;
+        crops.reserve(samplers.size());
+        for (const auto& [scale, aspect, overlap, of_sample, of_object, trials] : samplers) {
+          crops.push_back({to_range(scale), to_range(aspect), to_range(overlap),
+                           to_range(of_sample), to_range(of_object), trials});
+        }
+        const auto jitter = [&](size_t i) { return steps::Jitter{jitters[i][0], jitters[i][1]}; };
+        return steps::mxnet_detection(
+            {size, resize, inter_method, jitter(0), jitter(1), jitter(2), jitter(3),
+             rand_mirror_prob, rand_pad_prob, max_pad_scale, fill_value, rand_crop_prob, crops,
+             emit_overlap, steps::MXNetDetection::ResizeMode{resize_mode}, label_pad_value});
+      },
+      "size"_a, py::kw_only(), "resize"_a, "inter_method"_a, "jitters"_a, "rand_mirror_prob"_a,
+      "rand_pad_prob"_a, "max_pad_scale"_a, "fill_value"_a, "rand_crop_prob"_a, "samplers"_a,
+      "emit_overlap"_a, "resize_mode"_a, "label_pad_value"_a);
+  module.def(
+      "box_rows",
+      [](const std::shared_ptr<Source>& images, size_t room, size_t label_width, float pad_value) {
+        return box_row_source(images, {room, label_width, pad_value});
+      },
+      "images"_a, "room"_a, "label_width"_a, "pad_value"_a);
+  module.def(
+      "label_widths",
+      [](const Flat<float>& label) {
+        const LabelWidths widths = label_widths({label.data(), static_cast<size_t>(label.size())});
+        return std::pair{widths.header, widths.object};
+      },
+      "label"_a);
+}
+
 }  // namespace
 
 void bind_mxnet(py::module_& module) {
   bind_arrays(module);
   bind_steps(module);
+  bind_detection(module);
   module.def(
       "relabel",
       [](const std::shared_ptr<Source>& images, const std::string& path, const Flat<int64_t>& ids,
-         const Flat<float>& labels) {
+         const Flat<float>& labels, const std::vector<int64_t>& starts) {
         return relabelled_source(images, {path,
-                                          static_cast<size_t>(labels.shape(1)),
+                                          starts.empty() ? static_cast<size_t>(labels.shape(1)) : 1,
                                           {ids.data(), ids.data() + ids.size()},
-                                          {labels.data(), labels.data() + labels.size()}});
+                                          {labels.data(), labels.data() + labels.size()},
+                                          starts});
       },
-      "images"_a, "path"_a, "ids"_a, "labels"_a);
+      "images"_a, "path"_a, "ids"_a, "labels"_a, "starts"_a = std::vector<int64_t>());
 }
 
 }  // namespace safeio::bindings

@@ -25,6 +25,12 @@ class RelabelledReader final : public Reader {
           "give path_imglist the list that the records were packed from");
     }
     const auto row = static_cast<size_t>(found - table_.ids.begin());
+    if (!table_.starts.empty()) {
+      sample.values[1].bytes = {
+          reinterpret_cast<const uint8_t*>(table_.labels.data() + table_.starts[row]),
+          (table_.starts[row + 1] - table_.starts[row]) * sizeof(float)};
+      return;
+    }
     std::memcpy(label.into, &table_.labels[row * table_.width], table_.width * sizeof(float));
   }
 
@@ -41,6 +47,7 @@ class RelabelledSource final : public Source {
   RelabelledSource(std::shared_ptr<const Source> images, LabelTable table)
       : Source(images->limits()), images_(std::move(images)), table_(std::move(table)) {
     fields_ = {images_->fields()[0], label_field({.dtype = kFloat32}, table_.width, table_.width)};
+    if (!table_.starts.empty()) fields_[1].shape = {Field::kVarying};
   }
 
   [[nodiscard]] int64_t size() const override { return images_->size(); }
@@ -59,7 +66,10 @@ class RelabelledSource final : public Source {
 }  // namespace
 
 std::shared_ptr<Source> relabelled_source(std::shared_ptr<const Source> images, LabelTable table) {
-  if (table.labels.size() != table.ids.size() * table.width || images->fields().size() != 2 ||
+  const size_t numbers = table.starts.empty()
+                             ? table.ids.size() * table.width
+                             : static_cast<size_t>(table.starts.at(table.ids.size()));
+  if (table.labels.size() != numbers || images->fields().size() != 2 ||
       !images->fields()[1].varies()) {
     throw Error(ErrorKind::Internal, "a label table does not fit its source");
   }

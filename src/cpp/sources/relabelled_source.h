@@ -10,6 +10,8 @@ struct LabelTable {
   size_t width = 1;
   std::vector<int64_t> ids;   ///< Ascending, and all different.
   std::vector<float> labels;  ///< `width` for each id.
+  /// For labels of varying length, in place of `width`: where each id's start, and the last end.
+  std::vector<int64_t> starts;
 };
 
 /// The images of `images`, whose own labels must be of varying length, with the labels of `table`.

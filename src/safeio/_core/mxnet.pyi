@@ -43,4 +43,31 @@ def colour(
     random_l: int,
 ) -> Step: ...
 def lighting(max_random_contrast: float, max_random_illumination: float) -> Step: ...
-def relabel(images: Source, path: bytes, ids: _Int64s, labels: NDArray[np.float32]) -> Source: ...
+def relabel(
+    images: Source,
+    path: bytes,
+    ids: _Int64s,
+    labels: NDArray[np.float32],
+    starts: Sequence[int] = (),
+) -> Source:
+    """`labels` has a row for each id or, with `starts`, is their labels back to back."""
+
+def detection(
+    size: Size,
+    *,
+    resize: int,
+    inter_method: int,
+    jitters: Sequence[tuple[float, float]],
+    rand_mirror_prob: float,
+    rand_pad_prob: float,
+    max_pad_scale: float,
+    fill_value: int,
+    rand_crop_prob: float,
+    samplers: Sequence[Sequence[Any]],
+    emit_overlap: float | None,
+    resize_mode: int,
+    label_pad_value: float,
+) -> Step: ...
+def box_rows(images: Source, room: int, label_width: int, pad_value: float) -> Source: ...
+def label_widths(label: NDArray[np.float32]) -> tuple[int, int]:
+    """Of a detection label's header, and of each object. A bad label is a SchemaError."""

@@ -4,6 +4,7 @@
 // the names and meanings of its keywords; callers have checked their ranges.
 
 #include "image/plan.h"
+#include "image/resize.h"
 
 namespace safeio::steps {
 
@@ -14,6 +15,15 @@ struct Range {
 
   [[nodiscard]] bool is_just(T value) const { return least == value && most == value; }
 };
+
+/// What `inter_method` chooses for a resize of the plan's image.
+Filter mxnet_filter(int inter_method, const Plan& plan, Size to, Rng& rng);
+
+/// The keyword `resize`.
+void resize_shorter(Plan& plan, int side, int inter_method, Rng& rng);
+
+/// Adds to hue, lightness and saturation in OpenCV's 8-bit HLS. Hue is clamped, not wrapped.
+void shift_hls(Plan& plan, std::array<int, 3> shifts);
 
 struct MXNetGeometry {
   Size size;  ///< Of the output.

@@ -10,7 +10,6 @@ namespace {
 
 using Kind = ColourChange::Kind;
 
-/// Adds to hue, lightness and saturation in OpenCV's 8-bit HLS. Hue is clamped, not wrapped.
 class ShiftHlsOp final : public Op {
  public:
   static constexpr bool kCommutesWithMirror = true;
@@ -74,6 +73,8 @@ ColourChange draw_pca_noise(float deviation, Rng& rng) {
 
 }  // namespace
 
+void shift_hls(Plan& plan, std::array<int, 3> shifts) { plan.paint_with<ShiftHlsOp>(shifts); }
+
 std::shared_ptr<Step> mxnet_colour(const MXNetColour& settings) {
   return make_step(Sizing::of_input(), [=](Plan& plan, Rng& rng) {
     // MXNet gives red's usual weight to blue, and blue's to red.
@@ -82,9 +83,8 @@ std::shared_ptr<Step> mxnet_colour(const MXNetColour& settings) {
     if (plan.channels() > 1 && (settings.random_h | settings.random_l | settings.random_s) != 0) {
       change_colours(plan, changes);
       changes.count = 0;
-      plan.paint_with<ShiftHlsOp>(std::array{draw_shift(settings.random_h, rng),
-                                             draw_shift(settings.random_l, rng),
-                                             draw_shift(settings.random_s, rng)});
+      shift_hls(plan, {draw_shift(settings.random_h, rng), draw_shift(settings.random_l, rng),
+                       draw_shift(settings.random_s, rng)});
     }
     if (settings.pca_noise > 0) changes.add(draw_pca_noise(settings.pca_noise, rng));
     change_colours(plan, changes);

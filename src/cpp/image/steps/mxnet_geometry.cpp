@@ -14,7 +14,7 @@ class Planner {
       : settings_(settings), plan_(plan), rng_(rng) {}
 
   void run() {
-    if (settings_.resize > 0) resize_shorter();
+    if (settings_.resize > 0) resize_shorter(plan_, settings_.resize, settings_.inter_method, rng_);
     if (warps()) warp_at_random();
     const int side = settings_.pad;
     pad(plan_, {side, side, side, side, PadMode::Constant, fill()});
@@ -32,23 +32,9 @@ class Planner {
     return {{value, value, value, 0}};
   }
 
-  Filter filter_for(Size to) {
-    constexpr int kBySize = 9, kAtRandom = 10;
-    if (settings_.inter_method == kAtRandom) return static_cast<Filter>(rng_.between(0, 4));
-    if (settings_.inter_method != kBySize) return static_cast<Filter>(settings_.inter_method);
-    const Size from = plan_.size();
-    if (to.width > from.width && to.height > from.height) return Filter::Cubic;
-    return to.width < from.width && to.height < from.height ? Filter::Area : Filter::Linear;
-  }
+  Filter filter_for(Size to) { return mxnet_filter(settings_.inter_method, plan_, to, rng_); }
 
   void resize_to(Size size) { resize(plan_, size, filter_for(size)); }
-
-  void resize_shorter() {
-    const auto [width, height] = plan_.size();
-    const double shorter = settings_.resize;
-    resize_to(height > width ? plan_.checked_size(shorter, shorter * height / width)
-                             : plan_.checked_size(shorter * width / height, shorter));
-  }
 
   [[nodiscard]] bool warps() const {
     const MXNetGeometry& s = settings_;
@@ -150,6 +136,23 @@ class Planner {
 };
 
 }  // namespace
+
+Filter mxnet_filter(int inter_method, const Plan& plan, Size to, Rng& rng) {
+  constexpr int kBySize = 9, kAtRandom = 10;
+  if (inter_method == kAtRandom) return static_cast<Filter>(rng.between(0, 4));
+  if (inter_method != kBySize) return static_cast<Filter>(inter_method);
+  const Size from = plan.size();
+  if (to.width > from.width && to.height > from.height) return Filter::Cubic;
+  return to.width < from.width && to.height < from.height ? Filter::Area : Filter::Linear;
+}
+
+void resize_shorter(Plan& plan, int side, int inter_method, Rng& rng) {
+  const auto [width, height] = plan.size();
+  const double shorter = side;
+  const Size size = height > width ? plan.checked_size(shorter, shorter * height / width)
+                                   : plan.checked_size(shorter * width / height, shorter);
+  resize(plan, size, mxnet_filter(inter_method, plan, size, rng));
+}
 
 std::shared_ptr<Step> mxnet_geometry(const MXNetGeometry& settings) {
   return make_step(Sizing::fixed(settings.size),

@@ -23,23 +23,40 @@ _Box = tuple[int, int, int, int]
 _LONGEST = 2**28
 
 
-def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True, *, limits: Limits | None = None) -> Any:
+def imdecode(
+    buf: Any, flag: int = 1, to_rgb: bool = True, out: Any = None, *, limits: Limits | None = None
+) -> Any:
     """Decode the bytes of an image file to upright uint8 pixels. Damage is a `DecodeError`.
 
     Args:
         flag: 1 for colour, or 0 for grey with one channel.
         to_rgb: RGB, or with False OpenCV's BGR.
+        out: An array of the result's shape, which is filled and returned.
         limits: Ceilings on what the file may claim.
     """
     if flag not in (0, 1):
         one_of("flag", flag, (0, 1))
-    return to_caller(decode(buf, 3 if flag else 1, exif=True, bgr=not to_rgb, limits=limits))
+    return _result(decode(buf, 3 if flag else 1, exif=True, bgr=not to_rgb, limits=limits), out)
 
 
 def imread(
-    filename: Path, flag: int = 1, to_rgb: bool = True, *, limits: Limits | None = None
+    filename: Path,
+    flag: int = 1,
+    to_rgb: bool = True,
+    out: Any = None,
+    *,
+    limits: Limits | None = None,
 ) -> Any:
     """Read an image file, and decode it as `imdecode` does."""
+    content = read_file(filename, limits)
+    try:
+        return imdecode(content, flag, to_rgb, out, limits=limits)
+    except DataError as error:
+        error.path = existing_path("filename", filename)
+        raise
+
+
+def read_file(filename: Path, limits: Limits | None) -> bytes:
     path, most = existing_path("filename", filename), native_limits(limits).record_bytes
     try:
         with open(path, "rb") as file:
@@ -50,16 +67,12 @@ def imread(
     if content is None or len(content) > most:
         hint = "pass limits=safeio.Limits(record_bytes=...) to allow it"
         raise LimitError(f"the file is past the limit of {most:,} bytes", path=path, hint=hint)
-    try:
-        return imdecode(content, flag, to_rgb, limits=limits)
-    except DataError as error:
-        error.path = path
-        raise
+    return content
 
 
-def imresize(src: Any, w: int, h: int, interp: int = 1) -> Any:
+def imresize(src: Any, w: int, h: int, interp: int = 1, out: Any = None) -> Any:
     """Resize to `w` by `h`. What OpenCV refuses, such as an empty image, is an `OpenCVError`."""
-    return to_caller(_resized(to_image("src", src), w, h, interp))
+    return _result(_resized(to_image("src", src), w, h, interp), out)
 
 
 def resize_short(src: Any, size: int, interp: int = 2) -> Any:
@@ -79,6 +92,7 @@ def copyMakeBorder(
     type: int = 0,
     value: float = 0,
     values: Sequence[float] = (),
+    out: Any = None,
 ) -> Any:
     """Add a border.
 
@@ -91,11 +105,11 @@ def copyMakeBorder(
     sides = {"top": top, "bot": bot, "left": left, "right": right}
     top, bot, left, right = (whole_number(name, n, 0, _LONGEST) for name, n in sides.items())
     height, width, channels = image.shape
-    out = np.empty((top + height + bot, left + width + right, channels), image.dtype)
+    bordered = np.empty((top + height + bot, left + width + right, channels), image.dtype)
     constants = [*to_numpy(values).ravel()] or [value] * 3
     kind = one_of("type", type, range(5))
-    _core.mxnet.border(image, out, left, top, kind, [*map(float, constants), 0, 0, 0][:4])
-    return to_caller(out)
+    _core.mxnet.border(image, bordered, left, top, kind, [*map(float, constants), 0, 0, 0][:4])
+    return _result(bordered, out)
 
 
 def fixed_crop(
@@ -120,7 +134,7 @@ def scale_down(src_size: Sequence[int], size: Sequence[int]) -> tuple[int, int]:
     most_width, most_height = src_size
     width: float
     height: float
-    width, height = _size(size)
+    width, height = _size(size, least=0)
     if height > most_height:
         width, height = width * most_height / height, most_height
     if width > most_width:
@@ -132,7 +146,7 @@ def center_crop(src: Any, size: Sequence[int], interp: int = 2) -> tuple[Any, _B
     """Cut `size` from the middle, enlarging a smaller image. Also returns (x0, y0, w, h)."""
     image = to_image("src", src)
     height, width, _ = image.shape
-    w, h = scale_down((width, height), size)
+    w, h = scale_down((width, height), _size(size))
     box = (width - w) // 2, (height - h) // 2, w, h
     return fixed_crop(image, *box, size, interp), box
 
@@ -140,7 +154,7 @@ def center_crop(src: Any, size: Sequence[int], interp: int = 2) -> tuple[Any, _B
 def random_crop(src: Any, size: Sequence[int], interp: int = 2) -> tuple[Any, _Box]:
     """Cut `size` at a random place, enlarging a smaller image. Also returns (x0, y0, w, h)."""
     image = to_image("src", src)
-    return _cut_anywhere(image, *scale_down(image.shape[1::-1], size), size, interp)
+    return _cut_anywhere(image, *scale_down(image.shape[1::-1], _size(size)), size, interp)
 
 
 def random_size_crop(
@@ -149,13 +163,17 @@ def random_size_crop(
     area: float | Sequence[float],
     ratio: Sequence[float],
     interp: int = 2,
+    *,
+    min_area: float | None = None,
 ) -> tuple[Any, _Box]:
     """Cut a random part and resize it to `size`. Also returns (x0, y0, w, h).
 
     Args:
         area: The least fraction of the image's area, or the least and the most.
         ratio: The least and the most of width over height.
+        min_area: An older name of `area`, which it replaces.
     """
+    area = area if min_area is None else min_area
     image = to_image("src", src)
     height, width, _ = image.shape
     areas = _positive_range("area", (area, 1) if np.ndim(area) == 0 else area)
@@ -186,6 +204,15 @@ def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
     return to_caller(values)
 
 
+def _result(pixels: NDArray[Any], out: Any) -> Any:
+    if out is None:
+        return to_caller(pixels)
+    if (found := getattr(out, "shape", None)) != pixels.shape:
+        raise ConfigError(f"out must be an array of the shape {pixels.shape}, not of {found}")
+    out[:] = pixels
+    return out
+
+
 def _resized(image: NDArray[Any], w: int, h: int, interp: int) -> NDArray[Any]:
     w, h = whole_number("w", w, 0, _LONGEST), whole_number("h", h, 0, _LONGEST)
     height, width, channels = image.shape
@@ -205,10 +232,11 @@ def _cut_anywhere(
     return fixed_crop(image, *box, size, interp), box
 
 
-def _size(size: Any) -> tuple[int, int]:
+def _size(size: Any, least: int = 1) -> tuple[int, int]:
     if np.shape(size) != (2,):
         raise ConfigError(f"size must be (width, height), not {size!r}")
-    return whole_number("size's width", size[0], 1), whole_number("size's height", size[1], 1)
+    width, height = size
+    return whole_number("size's width", width, least), whole_number("size's height", height, least)
 
 
 def _positive_range(name: str, ends: Any) -> tuple[float, float]:

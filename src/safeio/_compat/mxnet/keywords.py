@@ -1,7 +1,8 @@
-"""Reads ImageRecordIter's keywords. MXNet passes each through a string, so any form will do."""
+"""Reads an iterator's keywords. MXNet passes each through a string, so any form will do."""
 
 from __future__ import annotations
 
+import functools
 import inspect
 import math
 import re
@@ -18,6 +19,7 @@ Keywords = SimpleNamespace
 _INT_MAX = 2**31 - 1
 _ANY_SIGN = re.compile(
     r"(mean|std)_[rgba]|scale|rotate|rotate_list|fill_value|device_id|.*seed.*|max_aspect_ratio"
+    r"|label_pad_value|label_pad_width"
 )
 _OFF_AT_MINUS_ONE = ("resize", "min_crop_size", "max_crop_size")
 _POSITIVE = ("batch_size", "label_width", "num_parts", "preprocess_threads", "prefetch_buffer")
@@ -26,26 +28,45 @@ _POSITIVE = ("batch_size", "label_width", "num_parts", "preprocess_threads", "pr
 def read_keywords(
     function: Callable[..., None], given: dict[str, Any], unknown: dict[str, Any]
 ) -> Keywords:
+    """`convert_keywords`, and the checks of `ImageRecordIter`."""
+    keywords = convert_keywords(function, given, unknown)
+    check_image_input(keywords, "aug_default")
+    _check_together(keywords)
+    return keywords
+
+
+def convert_keywords(
+    function: Callable[..., None], given: dict[str, Any], unknown: dict[str, Any]
+) -> Keywords:
     """The values of `function`'s keywords, each converted to the type that its signature gives."""
     parameters = {
         name: parameter
         for name, parameter in inspect.signature(function).parameters.items()
         if parameter.kind is parameter.KEYWORD_ONLY
     }
+    owner = function.__qualname__.partition(".")[0]
     for name in unknown:
         hint = did_you_mean(name, parameters)
-        warn(f"ImageRecordIter ignores the unknown keyword {name!r}" + f"; {hint}" * bool(hint))
+        warn(f"{owner} ignores the unknown keyword {name!r}" + f"; {hint}" * bool(hint))
     values = {}
     for name, parameter in parameters.items():
         value = given[name]
         if parameter.default is None and isinstance(value, str) and value == "None":
             value = None
+        if parameter.default == -1 and str(value) == "-1":  # It is off, whatever its least.
+            values[name] = -1
+            continue
         convert = _CONVERTERS.get(parameter.annotation.removesuffix(" | None"))
         absent = value is None and parameter.default is None
         values[name] = value if convert is None or absent else convert(name, value)
-    keywords = Keywords(**values)
-    _check_together(keywords)
-    return keywords
+    k = Keywords(**values)
+    one_of("ctx", k.ctx, ("gpu", "cpu", "cpu_pinned"))
+    if "num_parts" in values:
+        require(
+            k.part_index < k.num_parts,
+            f"part_index must be less than num_parts, {k.num_parts}, not {k.part_index}",
+        )
+    return k
 
 
 def aspect_range(k: Keywords) -> tuple[float, float]:
@@ -85,39 +106,39 @@ def _flag(name: str, value: Any) -> bool:
     return one_of(name, value, (False, True))
 
 
-def _wholes(name: str, value: Any) -> tuple[int, ...]:
+def _several(convert: Callable[[str, Any], Any], name: str, value: Any) -> tuple[Any, ...]:
     if isinstance(value, str):
         value = re.findall(r"[^\s,()\[\]L]+", value)
-    return tuple(_whole(name, item) for item in (value if hasattr(value, "__iter__") else [value]))
+    return tuple(convert(name, item) for item in (value if hasattr(value, "__iter__") else [value]))
 
 
 _CONVERTERS: dict[str, Callable[[str, Any], Any]] = {
     "float": _real,
     "int": _whole,
     "bool": _flag,
-    "Sequence[int] | str": _wholes,
+    "Sequence[int] | str": functools.partial(_several, _whole),
+    "Sequence[float] | str": functools.partial(_several, _real),
 }
 
 
-def _check_together(k: Keywords) -> None:
-    def require(condition: bool, cause: str) -> None:
-        if not condition:
-            raise ConfigError(cause)
+def require(condition: bool, cause: str) -> None:
+    if not condition:
+        raise ConfigError(cause)
 
+
+def check_image_input(k: Keywords, augmenter: str) -> None:
     require(
         len(k.data_shape) == 3 and k.data_shape[0] in (1, 3, 4) and min(k.data_shape) > 0,
         f"data_shape must be (channels, height, width), with 1, 3 or 4 channels, "
         f"not {k.data_shape}",
     )
     one_of("inter_method", k.inter_method, (0, 1, 2, 3, 4, 9, 10))
-    one_of("aug_seq", k.aug_seq, ("aug_default",))
-    one_of("ctx", k.ctx, ("gpu", "cpu", "cpu_pinned"))
+    one_of("aug_seq", k.aug_seq, (augmenter,))
     one_of("layout", k.layout, ("NCHW", "NHWC"))
-    require(
-        k.part_index < k.num_parts,
-        f"part_index must be less than num_parts, {k.num_parts}, not {k.part_index}",
-    )
     require(k.resize != 0, "resize must be the length of the shorter side, or -1 for none, not 0")
+
+
+def _check_together(k: Keywords) -> None:
     crop_sizes, scales = (
         (k.min_crop_size, k.max_crop_size),
         (k.min_random_scale, k.max_random_scale),

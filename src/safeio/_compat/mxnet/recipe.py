@@ -42,12 +42,12 @@ def make_recipe(k: Keywords, dtype: str, source: Source) -> Recipe:
     return dataclasses.replace(
         pixels,
         branches=[Branch(steps)],
-        outputs=[_output(k, dtype, source, pixels)],
+        outputs=[image_output(k, dtype, source, pixels)],
         channels_last=k.layout == "NHWC",
     )
 
 
-def _output(k: Keywords, dtype: str, source: Source, pixels: Recipe) -> Output:
+def image_output(k: Keywords, dtype: str, source: Source, pixels: Recipe) -> Output:
     unused = {"uint8": _CENTRING | _SCALING, "int8": _SCALING}.get(dtype, {})
     if names := [name for name, idle in unused.items() if getattr(k, name) not in (idle, None)]:
         warn(f"with dtype {dtype}, ImageRecordIter ignores {', '.join(names)}, as MXNet does")

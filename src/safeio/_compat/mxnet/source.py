@@ -9,7 +9,7 @@ import numpy as np
 
 from safeio import _core
 from safeio._base.arguments import path_text
-from safeio._base.limits import native_limits
+from safeio._base.limits import Limits, native_limits
 from safeio._base.notices import Notices
 from safeio._compat.mxnet.keywords import Keywords
 from safeio._formats.recordio.source import RecordSource
@@ -21,12 +21,8 @@ from safeio.errors import FormatError, SchemaError
 
 def open_source(k: Keywords) -> Source:
     if not k.path_imglist:
-        return _open_records(k, k.label_width)
-    path = existing_path("path_imglist", k.path_imglist)
-    lines = _core.folder.read_list(os.fsencode(path), native_limits(k.limits), k.label_width)
-    Notices().give(lines.notices)
-    if errors := lines.errors:
-        raise errors[0]
+        return open_records(k, k.label_width)
+    path, lines = read_list(k.path_imglist, k.limits, k.label_width)
     ids, counts = lines.ids, lines.label_counts
     if (short := np.flatnonzero(counts < k.label_width)).size:
         raise SchemaError(
@@ -38,12 +34,24 @@ def open_source(k: Keywords) -> Source:
     by_id = np.argsort(ids, kind="stable")
     places = (np.cumsum(counts) - counts)[by_id, None] + np.arange(k.label_width)
     labels = lines.labels[places].astype(np.float32)
-    records = _open_records(k, "varying")
+    records = open_records(k, "varying")
     relabelled = _core.mxnet.relabel(records._native, os.fsencode(path), ids[by_id], labels)
     return Source(relabelled, k.limits)
 
 
-def _open_records(k: Keywords, label_width: Any) -> RecordSource:
+def read_list(
+    given: Any, limits: Limits | None, label_width: int = 0
+) -> tuple[str, _core.folder.ImageList]:
+    """The path that `path_imglist` gives, and its lines. A bad line is an error."""
+    path = existing_path("path_imglist", given)
+    lines = _core.folder.read_list(os.fsencode(path), native_limits(limits), label_width)
+    Notices().give(lines.notices)
+    if errors := lines.errors:
+        raise errors[0]
+    return path, lines
+
+
+def open_records(k: Keywords, label_width: Any) -> RecordSource:
     named = [path_text("path_imgrec", path) for path in _split(k.path_imgrec)]
     paths = [readable_path("path_imgrec", path) for path in named]
     options: dict[str, Any] = {
