@@ -127,6 +127,9 @@ else()
 endif()
 safeio_use(libdeflate_FOUND libdeflate libdeflate-dev libdeflate ${libdeflate_LIBS})
 
+find_package(ZLIB QUIET)
+safeio_use(ZLIB_FOUND zlib zlib1g-dev zlib ZLIB::ZLIB)
+
 find_package(hwy 1.0.3 CONFIG QUIET)
 safeio_use(hwy_FOUND "Highway 1.0.3+" libhwy-dev libhwy hwy::hwy)
 

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${FUZZ_SECONDS:-300}
 targets=("$@")
-[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking lzf ctf kaldi annotations)
+[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking lzf ctf kaldi annotations shards)
 scripts/native_build.sh fuzz "${targets[@]/#/fuzz_}"
 PYTHONPATH=tests python tests/native/make_inputs.py build/fuzz
 

@@ -17,6 +17,8 @@ from safeio._formats.folder.source import FolderSource
 from safeio._formats.hdf5.source import HDF5Source
 from safeio._formats.kaldi.source import KaldiSource
 from safeio._formats.recordio.source import RecordSource
+from safeio._formats.shards.tar import TarSource
+from safeio._formats.shards.tfrecord import TFRecordSource
 from safeio._formats.source import Source, SubsetSource  # noqa: F401
 from safeio._formats.table.source import TableSource
 from safeio._formats.views.concat import ConcatSource
@@ -74,7 +76,9 @@ __all__ = [
     "Source",
     "StorageError",
     "Stream",
+    "TFRecordSource",
     "TableSource",
+    "TarSource",
     "VocSource",
     "YoloSource",
     "__version__",

@@ -4,6 +4,7 @@ Run as a script, it flips every bit, and prints the table in docs/reliability.md
 """
 
 import collections
+import gzip
 import json
 import logging
 import os
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 
 import safeio
+from safeio._tools.repair import rebuild_index
 from support import annotated
 from support.data import (
     encode,
@@ -25,6 +27,7 @@ from support.data import (
     with_checksum,
     write_payloads,
 )
+from support.shards import Tars, TFRecords
 from support.tables import KALDI, Writer
 
 FLIPS = 500
@@ -88,6 +91,22 @@ def voc():
     return "Annotations/a.xml", lambda: safeio.VocSource(".", classes=["background", "dog"])
 
 
+def shard(name, compressed=False, sidecar=False):
+    kind = {"tar": Tars, "tfrecord": TFRecords}[name]
+    path = kind.write(Path(f"a.{name}"), range(4), IMAGES.__getitem__)
+    whole = path.read_bytes()[: kind.starts(path)[-1] + 1024]  # Without a tar's further zeros.
+    path.write_bytes(gzip.compress(whole, mtime=0) if compressed else whole)
+    if sidecar:
+        rebuild_index(path)
+
+    def open_source():
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "a compressed shard")
+            return kind.source(path)
+
+    return f"{path}.idx" if sidecar else path, open_source
+
+
 # Each writes its files, and returns the one to damage and a function that opens the source.
 EXACT = {
     "`.rec` with checksums": lambda: records(True),
@@ -95,6 +114,10 @@ EXACT = {
         True, [[n, 0.5, -n] for n in range(4)], index=False
     ),
     "`.idx`": lambda: records(False, flipped="a.idx"),
+    "TFRecord": lambda: shard("tfrecord"),
+    "TFRecord in gzip": lambda: shard("tfrecord", compressed=True),
+    "A TFRecord's sidecar": lambda: shard("tfrecord", sidecar=True),
+    "A tar's sidecar": lambda: shard("tar", sidecar=True),
 }
 FORMATS = {
     **EXACT,
@@ -104,6 +127,7 @@ FORMATS = {
     "A list with a header and commas": lambda: image_list(
         "id,file,width,label\n", '{id},"{path}",3,{label}'
     ),
+    "Tar": lambda: shard("tar"),
     "CTF": ctf,
     "Kaldi ark, binary": lambda: kaldi(True),
     "Kaldi ark, compressed": lambda: kaldi_copy("feats.method2.ark"),

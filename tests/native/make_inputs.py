@@ -3,6 +3,8 @@
 Usage: make_inputs.py FOLDER, with tests/ on the module path.
 """
 
+import gzip
+import itertools
 import sys
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import seeds
 
 from support.data import encode, picture, write_rec
 from support.image_files import small_files
+from support.shards import write_examples, write_members
 from support.tables import KALDI, Writer
 
 COUNT = 24
@@ -36,6 +39,14 @@ def write_images(folder):
     for number, file in enumerate(files):
         (folder / f"{number}.jpg").write_bytes(file)
     (folder / "photos.lst").write_text("".join(f"{i}\t{i}\t{i}.jpg\n" for i in range(COUNT + 1)))
+
+
+def write_shards(folder):
+    files = photos()
+    members = [((f"{n}.jpg", file), (f"{n}.cls", b"%d" % n)) for n, file in enumerate(files)]
+    write_members(folder / "photos.tar", itertools.chain(*members))
+    (folder / "photos.tgz").write_bytes(gzip.compress((folder / "photos.tar").read_bytes()))
+    write_examples(folder / "photos.tfrecord", ({"jpg": f, "cls": n} for n, f in enumerate(files)))
 
 
 def write_arrays(path):
@@ -79,6 +90,7 @@ def main(folder):
     seeds.write_seeds(folder / "seeds")
     (folder / "data").mkdir(exist_ok=True)
     write_images(folder / "data")
+    write_shards(folder / "data")
     write_arrays(folder / "data" / "arrays.h5")
     write_tables(folder / "data")
 

@@ -1,8 +1,12 @@
 """The inputs from which each fuzz target starts."""
 
+import gzip
 import io
 import json
+import tarfile
+import tempfile
 import zlib
+from pathlib import Path
 
 import cv2
 import h5py
@@ -11,6 +15,7 @@ from PIL import Image
 
 from support.data import MAGIC, encode, frame, image_record, picture
 from support.image_files import small_files
+from support.shards import write_examples, write_members
 from support.tables import KALDI, Writer
 
 SEPARATOR = b"<next file>"
@@ -153,10 +158,30 @@ def annotations():
         yield json.dumps(document).encode()
 
 
+def shards():
+    image, array = b"\xff\xd8\xffimage", io.BytesIO()
+    np.save(array, np.asfortranarray(np.ones((2, 3), ">f4")))
+    members = [("a.jpg", image), ("a.npy", array.getvalue()), ("b.cls", b"7"), ("b.jpg", image)]
+    features = {"image": image, "label": 3, "floats": [0.5, 2.0], "txt": b"words"}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "shard")
+        for kind in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT):
+            write_members(path, [("d", "DIRTYPE"), ("k" * 101 + ".jpg", image)], kind)
+            yield path.read_bytes()[:3584]
+        write_members(path, members)
+        tar = path.read_bytes()
+        records = write_examples(path, [features, {"image": image}, features]).read_bytes()
+    one = tar[:1024] + bytes(1024)
+    yield from (tar[:3600], gzip.compress(tar, mtime=0), records, zlib.compress(records))
+    yield np.uint64([0, 1024]).tobytes() + SEPARATOR + one
+    yield b"v1.2 1\njpg 512 8 a.jpg\n" + SEPARATOR + one
+    yield b"0 %d\n" % len(records) + SEPARATOR + records
+
+
 def write_seeds(folder):
     """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
     random = np.random.default_rng(0)
-    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi, annotations):
+    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi, annotations, shards):
         seeds = folder / target.__name__
         seeds.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(target()):

@@ -6,6 +6,7 @@
 #include "bindings/bindings.h"
 #include "bindings/cache.h"
 #include "bindings/memory.h"
+#include "bindings/shards.h"
 #include "image/codecs/quiet_opencv.h"
 
 namespace {
@@ -51,6 +52,7 @@ PYBIND11_MODULE(_core, module) {
   submodule("folder", bind_folder);
   submodule("hdf5", bind_hdf5);
   submodule("memory", bind_memory);
+  submodule("shards", bind_shards);
   submodule("tables", bind_tables);
   submodule("tools", bind_tools);
 }

@@ -36,7 +36,7 @@ Fields = Annotated[
     typer.Option(
         "--field",
         metavar="NAME",
-        help="For HDF5, a dataset to read; for a table, COLUMN or FIELD=COLUMN. Repeat it.",
+        help="For HDF5, a dataset to read; for a table or shards, NAME or FIELD=NAME. Repeat it.",
     ),
 ]
 Order = Annotated[

@@ -111,24 +111,43 @@ def repair(
 
 
 def index(
-    records: _Records,
+    records: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH",
+            help="A .rec; or tar or TFRecord shards, as a file, a folder or a pattern.",
+            show_default=False,
+        ),
+    ],
+    more: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", show_default=False)
+    ] = None,
     output: Annotated[
         str | None,
-        typer.Option("--output", "-o", metavar="FILE", help="By default, IN.idx."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="For several shards, a folder. By default each .idx goes beside its file.",
+        ),
     ] = None,
     force: options.Force = False,
     everything: options.ListAll = False,
 ) -> None:
-    """Build the .idx of a .rec, without decoding its images."""
+    """Build the .idx of a .rec or of each shard, without decoding the images."""
+    paths = [records, *(more or ())]
+    if more and output is not None and not os.path.isdir(output):
+        raise ConfigError("with several paths, --output must be a folder")
     with progress_bars("Indexing", counts=False):
-        outcome = repairing.rebuild_index(records, output, force=force)
-    show_problems(outcome.problems, everything)
-    if outcome.files:
-        say(
-            shortened(f"Indexed {counted(outcome.records, 'record')} in {outcome.files[0]}"), "good"
-        )
-    if outcome.problems:
-        say("The file is damaged; `safeio repair` makes a sound copy.", "bad")
+        outcomes = [repairing.rebuild_index(path, output, force=force) for path in paths]
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    show_problems(problems, everything)
+    if files := [file for outcome in outcomes for file in outcome.files]:
+        count = counted(sum(outcome.records for outcome in outcomes), "record")
+        others = f" and {counted(len(files) - 1, 'more file')}" if len(files) > 1 else ""
+        say(shortened(f"Indexed {count} in {files[0]}{others}"), "good")
+    if problems:
+        say(next(outcome.remark for outcome in outcomes if outcome.problems), "bad")
         raise typer.Exit(1)
 
 

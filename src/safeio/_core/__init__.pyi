@@ -6,6 +6,7 @@ from . import hdf5 as hdf5
 from . import memory as memory
 from . import mxnet as mxnet
 from . import recordio as recordio
+from . import shards as shards
 from . import tables as tables
 from . import targets as targets
 from . import tools as tools

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -12,13 +13,14 @@ from safeio._base.arguments import Path, path_text, refuse_unknown
 from safeio._formats.entry import Format, Target
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
-from safeio._formats.writable import WritableFormat
+from safeio._formats.writable import IndexedFormat, WritableFormat
 from safeio._storage.paths import existing_path, storage_error
 from safeio.errors import ConfigError, DataError, FormatError, SafeIOError
 
 # Each has an entry.py with `ENTRIES`. Of two formats that answer one question, the earlier wins.
 _FOLDERS = (
     "recordio",
+    "shards",
     "folder",
     "hdf5",
     "annotated",
@@ -50,6 +52,14 @@ def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
     refuse_unknown(f"{path} is {found.name} data, whose source", options.keys() - known, known)
     loose = {"label_dtype": "float64"} if "label_dtype" in known.keys() - options else {}
     return Target(found, path, {"path": path, **loose, **options}, bool(loose))
+
+
+def indexer_of(path: Path) -> IndexedFormat:
+    """If the path is of no format with an index, the packed one says best what is wrong."""
+    with contextlib.suppress(SafeIOError):
+        if isinstance(found := _resolve(path_text("the path", path))[0], IndexedFormat):
+            return found
+    return PACKED
 
 
 def name_records(data: Path | Source, problems: list[DataError]) -> None:

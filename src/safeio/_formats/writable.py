@@ -23,11 +23,13 @@ class Outcome:
         records: How many records are in `files`.
         files: What was made. Empty if the run failed.
         problems: What was wrong with the input.
+        remark: What the problems mean for an index.
     """
 
     records: int
     files: list[str]
     problems: list[DataError]
+    remark: str = "The file is damaged; `safeio repair` makes a sound copy."
 
 
 class NewSet(Protocol):
@@ -42,8 +44,16 @@ class NewSet(Protocol):
     def finish(self, classes: Sequence[str], problems: list[DataError]) -> Outcome: ...
 
 
-class WritableFormat(Format, abc.ABC):
+class IndexedFormat(Format, abc.ABC):
     """Without `force`, its methods replace no file. They never change an input."""
+
+    @abc.abstractmethod
+    def write_index(self, path: Path, output: Path | None, force: bool) -> Outcome:
+        """Indexes the whole records at a path. The problems are its damaged spans."""
+
+
+class WritableFormat(IndexedFormat):
+    """One of which `safeio pack` and `repair` make new files."""
 
     @abc.abstractmethod
     def new_set(self, path: Path, inputs: Sequence[str], force: bool) -> NewSet: ...
@@ -66,7 +76,3 @@ class WritableFormat(Format, abc.ABC):
         progress: Callable[[int, int], object],
     ) -> Outcome:
         """Copies the records that `checker` finds good. The problems are the others."""
-
-    @abc.abstractmethod
-    def write_index(self, path: Path, output: Path | None, force: bool) -> Outcome:
-        """Indexes the whole records of a file. The problems are its damaged spans."""

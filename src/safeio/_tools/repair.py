@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from safeio._base.arguments import Path
-from safeio._formats.registry import PACKED
+from safeio._formats.registry import PACKED, indexer_of
 from safeio._tools.check import unreadable
 from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, no_progress
@@ -26,5 +26,5 @@ def repair(
 
 
 def rebuild_index(path: Path, output: Path | None = None, *, force: bool = False) -> Outcome:
-    """Indexes a file's whole records, of any kind. The problems are its damaged spans."""
-    return PACKED.write_index(path, output, force)
+    """Indexes the whole records of a .rec or of shards. The problems are the damaged spans."""
+    return indexer_of(path).write_index(path, output, force)

@@ -15,6 +15,9 @@
 #include "sources/kaldi/kaldi_source.h"
 #include "sources/recordio/record_source.h"
 #include "sources/relabelled_source.h"
+#include "sources/shards/indexing.h"
+#include "sources/shards/shard_source.h"
+#include "sources/shards/survey.h"
 #include "storage/crew.h"
 #include "storage/local_file.h"
 #include "support.h"
@@ -70,6 +73,14 @@ std::shared_ptr<const Source> scenes() {
   return std::make_shared<hdf5::HDF5Source>(fields, 1 << 20, Limits{});
 }
 
+std::shared_ptr<const Source> sharded(const shards::Format& format, const std::string& path,
+                                      uint64_t memory) {
+  const auto opened = shards::ShardFiles::open(format, {{.path = path}, {.path = path}});
+  const auto set = shards::index_shards(opened, {{}, {}}, memory, {}, nullptr);
+  const std::vector<shards::Wish> wishes{{"data", {"jpg"}}, {"label", {"cls"}}};
+  return std::make_shared<shards::ShardSource>(set, shards::survey(*set, wishes).columns);
+}
+
 std::vector<Case> open_cases() {
   const Limits limits;
   const auto list = std::make_shared<folder::ImageList>(folder::read_list("photos.lst", limits));
@@ -99,6 +110,10 @@ std::vector<Case> open_cases() {
       {"far HDF5 gzip", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000, "far://arrays.h5"), 8},
       {"far HDF5 library", dataset("scaled", {0, 1}, kInt32, 200, "far://arrays.h5")},
       {"far HDF5 images", dataset("encoded", {0}, kUInt8, 1 << 20, "far://arrays.h5"), 6, true},
+      {"tars", sharded(shards::tar_format(), "photos.tar", 0), 6, true},
+      {"tars in gzip, evicted", sharded(shards::tar_format(), "photos.tgz", 0), 6, true},
+      {"far tars, kept", sharded(shards::tar_format(), "far://photos.tar", 1 << 30), 6, true},
+      {"far TFRecords", sharded(shards::tfrecord_format(), "far://photos.tfrecord", 0), 6, true},
       {"CTF", text(false), 1},
       {"CTF as CSR", text(true), 1},
       {"Kaldi examples", table_of("egs.ark", false), 1},

@@ -1,0 +1,1 @@
+"""WebDataset tars and TFRecord files: lists of shards, with an index each."""
