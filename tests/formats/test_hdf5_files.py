@@ -210,7 +210,7 @@ def test_memory_stays_within_the_budget_on_a_file_ten_times_larger(tmp_path):
 @pytest.mark.parametrize("joined", [False, True], ids=["listed", "virtual"])
 def test_more_files_than_descriptors(tmp_path, joined):
     count = 300 if joined else 2000
-    write(tmp_path / "0.h5", x=(np.ones((2, 2), "i4"), {"scaleoffset": 0}))  # Left to the library.
+    write(tmp_path / "0.h5", x=(np.ones((2, 2), "i4"), {"scaleoffset": 0}))
     for i in range(1, count):
         shutil.copy(tmp_path / "0.h5", tmp_path / f"{i}.h5")
     if joined:

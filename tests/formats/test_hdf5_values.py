@@ -13,6 +13,8 @@ from safeio import transforms as T
 from support.data import cv2_decode, encode, picture, run_python
 from support.hdf5 import assert_holds, assert_same, numbers, sequences, write
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*has no data behind")
+
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8", "c16"]
 FILTERS = [
     {},
@@ -118,7 +120,7 @@ def test_chunks_that_skipped_a_filter(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{"scaleoffset": 0}, {"scaleoffset": 0, "compression": "lzf"}])
-def test_filters_that_are_left_to_the_library(tmp_path, options):
+def test_filters_that_change_the_size_twice(tmp_path, options):
     data = numbers((40, 300), "i4", most=2)
     path = write(tmp_path / "a.h5", x=(data, {"chunks": (7, 200), **options}))
     assert_holds(HDF5Source(path), data)

@@ -1,7 +1,7 @@
-// LZF against the plainest decoder, and the other filters that we undo without HDF5.
+// LZF against the plainest decoder, and the common filters in any order.
 
-#include "sources/hdf5/filters.h"
-#include "sources/hdf5/lzf.h"
+#include "sources/hdf5/filters/lzf.h"
+#include "sources/hdf5/filters/unfilter.h"
 #include "support.h"
 
 using namespace safeio;
@@ -34,9 +34,8 @@ void check_filters(FuzzInput& input, size_t size) {
     filter.id =
         std::array{Filter::kLzf, Filter::kShuffle, Filter::kFletcher32, Filter::kDeflate}.at(
             input.choose(4));
-    filter.first_value = input.choose(10);
+    filter.values = {static_cast<unsigned>(input.choose(10))};
   }
-  if (!hdf5::Unfilter::handles(filters)) return;
   static hdf5::Unfilter unfilter;
   const int skipped = input.choose(4) == 1 ? input.choose(16) : 0;
   std::vector<uint8_t> zeros(size, 0), ones(size, 1);

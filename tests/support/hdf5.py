@@ -39,6 +39,16 @@ def write_mat(path, **variables):
     return path
 
 
+def write_sparse(file, name, matrix):
+    """As MATLAB stores a sparse matrix: by columns, and with no values at all if it has none."""
+    group = file.create_group(name)
+    group.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=np.uint64(len(matrix)))
+    places = np.argwhere(matrix.T).astype("u8")
+    group["jc"] = np.searchsorted(places[:, 0], np.arange(matrix.shape[1] + 1)).astype("u8")
+    if len(places):
+        group["ir"], group["data"] = places[:, 1], matrix.T[matrix.T != 0]
+
+
 def sequences(rows, dtype=np.uint8):
     """What `write` takes for a dataset of varying length."""
     data = np.empty(len(rows), h5py.vlen_dtype(dtype))

@@ -13,12 +13,13 @@ uint64_t largest_block(const Column& column) {
 
 std::optional<Notice> too_little(const Column& column) {
   for (const Part& part : column.parts()) {
-    const Header& header = part.dataset().header;
-    if (!part.banded() || header.chunk.empty() || column.block_rows(part) == part.band_rows())
+    const Dataset& dataset = part.dataset();
+    if (!part.banded() || dataset.layout.chunk.empty() ||
+        column.block_rows(part) == part.band_rows())
       continue;
     const uint64_t times = (part.band_rows() - 1) / column.block_rows(part) + 1;
     return Notice{"chunk memory",
-                  cat("each chunk of ", quote(header.name), " in ", part.dataset().path, " spans ",
+                  cat("each chunk of ", quote(dataset.name), " in ", dataset.path, " spans ",
                       with_commas(part.band_rows()), " rows, which take ",
                       with_commas(volume({part.band_rows()}, part.row_bytes())),
                       " bytes, so it is read ", with_commas(times),

@@ -8,8 +8,6 @@ namespace {
 
 constexpr uint64_t kEndless = std::numeric_limits<int64_t>::max();
 
-uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
-
 }  // namespace
 
 void Column::append(Part part) {
@@ -24,7 +22,7 @@ void Column::keep_if_tiny(uint64_t most_bytes) {
   constexpr uint64_t kShortRow = 1024;
   const uint64_t overhead = parts_.size() * BlockCache::kOverhead;
   if (row_bytes() > kShortRow || overhead > most_bytes) return;
-  if (volume({static_cast<hsize_t>(size())}, row_bytes()) > most_bytes - overhead) return;
+  if (volume({static_cast<uint64_t>(size())}, row_bytes()) > most_bytes - overhead) return;
   for (Part& part : parts_) part.read_in_bands();
 }
 
@@ -48,9 +46,13 @@ void Column::set_budget(uint64_t bytes) {
   most_block_rows_ = std::max<uint64_t>(most_block_rows_, 1);
 }
 
+size_t Column::part_number(int64_t position) const {
+  return static_cast<size_t>(std::ranges::upper_bound(starts_, position) - starts_.begin() - 1);
+}
+
 std::pair<const Part&, uint64_t> Column::find(int64_t position) const {
-  const auto start = std::ranges::upper_bound(starts_, position) - 1;
-  return {parts_[static_cast<size_t>(start - starts_.begin())], position - *start};
+  const size_t number = part_number(position);
+  return {parts_[number], position - starts_[number]};
 }
 
 uint64_t Column::block_rows(const Part& part) const {

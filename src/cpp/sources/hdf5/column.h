@@ -26,6 +26,8 @@ class Column {
   /// The part that holds a position, and the position's row in it.
   [[nodiscard]] std::pair<const Part&, uint64_t> find(int64_t position) const;
 
+  [[nodiscard]] size_t part_number(int64_t position) const;
+
   /// The memory in which no block would ever be dropped.
   [[nodiscard]] uint64_t bytes_to_keep_all() const;
 
@@ -47,7 +49,7 @@ class Column {
   BlockCache::Pin load(const Part& part, Rows rows, int64_t first, Workbench& bench) const;
   void load_ahead(const Block& awaited, int64_t next, Workbench& bench) const;
 
-  std::deque<Part> parts_;  ///< They never move, since the LibraryReader knows them by address.
+  std::deque<Part> parts_;
   std::vector<int64_t> starts_{0};
   uint64_t most_block_rows_ = 1;
   mutable BlockCache cache_;

@@ -1,170 +1,183 @@
 #include "sources/hdf5/element.h"
 
-#include <algorithm>
-#include <bit>
+#include <array>
+#include <utility>
+
+#include "sources/hdf5/dataset.h"
+#include "sources/hdf5/numbers.h"
+#include "sources/hdf5/strided_copy.h"
 
 namespace safeio::hdf5 {
 namespace {
 
-Element refused(std::string what) { return {.refusal = std::move(what)}; }
-
-Id base_of(hid_t type) { return Id(CHECK_HDF5(H5Tget_super(type))); }
-
-Element integer(hid_t type, bool is_signed) {
-  const size_t size = CHECK_HDF5(H5Tget_size(type));
-  if (size > 8) return refused(cat("integers of ", size, " bytes"));
-  const bool plain = std::has_single_bit(size) && CHECK_HDF5(H5Tget_precision(type)) == 8 * size;
-  return {.dtype = {is_signed ? 'i' : 'u', std::bit_ceil(size)},
-          .converted = !plain,
-          .swapped = plain && size > 1 && CHECK_HDF5(H5Tget_order(type)) == H5T_ORDER_BE};
-}
-
-Id native_float(size_t size) {
-  if (size > 4) return Id(CHECK_HDF5(H5Tcopy(size == 8 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_LDOUBLE)));
-  Id type(CHECK_HDF5(H5Tcopy(H5T_NATIVE_FLOAT)));
-  if (size == 2) {
-    CHECK_HDF5(H5Tset_fields(type, 15, 10, 5, 0, 10));
-    CHECK_HDF5(H5Tset_size(type, 2));
-    CHECK_HDF5(H5Tset_ebias(type, 15));
-  }
-  return type;
-}
-
-Element floating(hid_t type) {
-  const size_t size = CHECK_HDF5(H5Tget_size(type));
-  const size_t wide = size <= 4 ? 4 : size <= 8 ? 8 : sizeof(long double);
-  const DType dtype{'f', size == 2 ? 2 : wide};
-  const Id native = native_float(dtype.size);
-  const bool big = CHECK_HDF5(H5Tget_order(type)) == H5T_ORDER_BE;
-  if (big) CHECK_HDF5(H5Tset_order(native, H5T_ORDER_BE));
-  if (CHECK_HDF5(H5Tequal(type, native)) > 0) return {.dtype = dtype, .swapped = big};
-  return {.dtype = {'f', wide}, .converted = true};
-}
-
-std::string member_name(hid_t type, unsigned number) {
-  const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(type, number),
-                                                      H5free_memory);
-  if (!name) throw_hdf5_error("H5Tget_member_name");
-  return name.get();
-}
-
-bool has_members(hid_t type, std::string_view first, std::string_view second) {
-  return CHECK_HDF5(H5Tget_nmembers(type)) == 2 && member_name(type, 0) == first &&
-         member_name(type, 1) == second;
-}
-
-Element enumeration(hid_t type) {
-  Element element = element_of(base_of(type));
-  if (element.converted) return refused("an enumeration of an unusual width");
-  if (element.dtype.size == 1 && has_members(type, "FALSE", "TRUE")) element.dtype.kind = 'b';
-  return element;
-}
-
-Element complex_of(hid_t type, hid_t part) {
-  Element element = element_of(part);
-  element.dtype.size *= 2;
-  if (element.dtype.kind != 'f' || element.dtype.size < 8 || element.converted || element.varying ||
-      !element.cell.empty() || CHECK_HDF5(H5Tget_size(type)) != element.dtype.size) {
-    return refused("complex numbers of an unusual kind");
-  }
-  element.dtype.kind = 'c';
-  return element;
-}
-
 /// h5py and MATLAB store complex numbers as pairs.
-Element compound(hid_t type) {
-  if (has_members(type, "r", "i") || has_members(type, "real", "imag")) {
-    const Id real(CHECK_HDF5(H5Tget_member_type(type, 0)));
-    const Id imaginary(CHECK_HDF5(H5Tget_member_type(type, 1)));
-    if (CHECK_HDF5(H5Tequal(real, imaginary)) > 0 && H5Tget_member_offset(type, 0) == 0)
-      return complex_of(type, real);
-  }
-  return refused("compound records");
+bool is_complex(const Datatype& type) {
+  if (type.kind != Datatype::Compound || type.inner.size() != 2) return false;
+  Datatype real = type.inner[0];
+  const Datatype& imaginary = type.inner[1];
+  if (real.kind != Datatype::Float || real.size < 4 || real.offset != 0 || !native_of(real))
+    return false;
+  if (real.name != "r" && real.name != "real") return false;
+  real.name = real.name == "r" ? "i" : "imag";
+  real.offset = real.size;
+  return real == imaginary;
 }
 
-Element array(hid_t type) {
-  Element element = element_of(base_of(type));
-  if (element.converted || element.varying) return refused("arrays of an unusual kind");
-  Dims sides(static_cast<size_t>(CHECK_HDF5(H5Tget_array_ndims(type))));
-  CHECK_HDF5(H5Tget_array_dims2(type, sides.data()));
-  element.cell.insert(element.cell.begin(), sides.begin(), sides.end());
-  if (element.refusal.empty() && element.bytes() != CHECK_HDF5(H5Tget_size(type)))
-    return refused("arrays whose size does not fit their shape");
-  return element;
-}
-
-Element sequence(hid_t type) {
-  Element element = element_of(base_of(type));
-  if (element.varying) return refused("sequences of sequences");
-  element.varying = true;
-  return element;
-}
-
-Id native_number(DType dtype) {
-  if (dtype.kind == 'f') return native_float(dtype.size);
-  const hid_t sizes[] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64};
-  Id type(CHECK_HDF5(H5Tcopy(sizes[std::countr_zero(dtype.size)])));
-  if (dtype.kind == 'u') CHECK_HDF5(H5Tset_sign(type, H5T_SGN_NONE));
-  return type;
-}
-
-template <class Word, class Swap>
-void swap_words(std::span<uint8_t> bytes, Swap swap) {
-  for (size_t at = 0; at < bytes.size(); at += sizeof(Word)) {
-    const Word word = swap(load<Word>(&bytes[at]));
-    std::memcpy(&bytes[at], &word, sizeof word);
-  }
+/// MATLAB stores several things as integers that are no numbers.
+std::string matlab_refusal(const Dataset& dataset) {
+  const std::string kind = dataset.text_attribute("MATLAB_class");
+  if (kind.empty()) return {};
+  if (dataset.attributes.contains("MATLAB_empty")) return "an empty MATLAB array";
+  if (kind == "char") return "MATLAB text";
+  if (kind == "cell") return "a MATLAB cell array";
+  return dataset.attributes.contains("MATLAB_object_decode") ? cat("a MATLAB ", kind, " object")
+                                                             : "";
 }
 
 }  // namespace
 
-void Element::finish(std::span<uint8_t> read) const {
-  if (!swapped) return;
-  const size_t size = dtype.kind == 'c' ? dtype.size / 2 : dtype.size;
-  if (size == 2) {
-    swap_words<uint16_t>(read, [](uint16_t word) { return __builtin_bswap16(word); });
-  } else if (size == 4) {
-    swap_words<uint32_t>(read, [](uint32_t word) { return __builtin_bswap32(word); });
-  } else if (size == 8) {
-    swap_words<uint64_t>(read, [](uint64_t word) { return __builtin_bswap64(word); });
+void Element::take_number(const Datatype& type) {
+  leaf = type;
+  const std::optional<Native> native = native_of(type);
+  if (!native) {
+    refusal = cat("numbers of an unusual kind, with ", type.size, " bytes each");
+    return;
+  }
+  dtype = stored_ = native->dtype;
+  plain_ = native->plain;
+}
+
+bool Element::descend(const Datatype& type, std::string_view member) {
+  const auto add_axes = [&](const Dims& sides, uint64_t item_bytes) {
+    const Dims steps = steps_of(sides, item_bytes);
+    leaves_.insert(leaves_.end(), sides.begin(), sides.end());
+    steps_.insert(steps_.end(), steps.begin(), steps.end());
+    cell = leaves_;
+  };
+  if (type.kind == Datatype::Array) {
+    add_axes(type.sides, type.inner[0].size);
+    return descend(type.inner[0], member);
+  }
+  if (type.kind == Datatype::Sequence) {
+    if (varying || !cell.empty()) refusal = "several sequences in each element";
+    varying = true;
+    heap_id_at = std::exchange(offset_, 0);
+    unit_bytes = type.inner[0].size;
+    return descend(type.inner[0], member);
+  }
+  if (!member.empty()) {
+    for (const Datatype& inner : type.inner) {
+      if (type.kind != Datatype::Compound || !member.starts_with(inner.name)) continue;
+      const std::string_view rest = member.substr(inner.name.size());
+      if (!rest.empty() && rest[0] != '/') continue;
+      Element deeper = *this;
+      deeper.offset_ += inner.offset;
+      if (!deeper.descend(inner, rest.substr(rest.empty() ? 0 : 1))) continue;
+      *this = std::move(deeper);
+      return true;
+    }
+    return false;
+  }
+  if (type.kind == Datatype::Integer || type.kind == Datatype::Float) {
+    take_number(type);
+  } else if (is_complex(type)) {
+    add_axes({2}, type.inner[0].size);
+    cell.pop_back();
+    take_number(type.inner[0]);
+    dtype = {'c', 2 * dtype.size};
+  } else if (type.kind == Datatype::Text || type.kind == Datatype::VaryingText) {
+    if (varying) refusal = "sequences of strings";
+    text = true;
+    leaf = type;
+  } else if (type.kind == Datatype::Opaque) {
+    add_axes({type.size}, 1);
+    leaf = {.size = 1};
   } else {
-    for (size_t at = 0; at < read.size(); at += size) std::ranges::reverse(read.subspan(at, size));
+    refusal = type.kind == Datatype::Compound    ? "compound records"
+              : type.kind == Datatype::Reference ? "references to other objects"
+                                                 : "times";
   }
+  return true;
 }
 
-Element element_of(hid_t type) {
-  switch (CHECK_HDF5(H5Tget_class(type))) {
-    case H5T_INTEGER:
-      return integer(type, CHECK_HDF5(H5Tget_sign(type)) != H5T_SGN_NONE);
-    case H5T_BITFIELD:
-      return integer(type, false);
-    case H5T_FLOAT:
-      return floating(type);
-    case H5T_ENUM:
-      return enumeration(type);
-    case H5T_COMPOUND:
-      return compound(type);
-#if H5_VERSION_GE(2, 0, 0)
-    case H5T_COMPLEX:
-      return complex_of(type, base_of(type));
-#endif
-    case H5T_ARRAY:
-      return array(type);
-    case H5T_VLEN:
-      return sequence(type);
-    case H5T_STRING:
-      return refused("strings");
-    case H5T_REFERENCE:
-      return refused("references to other objects");
-    default:
-      return refused("opaque data");
-  }
+std::optional<Element> Element::of(const Datatype& type, std::string_view member) {
+  Element element;
+  element.unit_bytes = type.size;
+  if (!element.descend(type, member)) return std::nullopt;
+  if (element.leaves_.size() >= kMostAxes) element.refusal = "arrays with too many axes";
+  return element;
 }
 
-Id memory_type(const Element& element, hid_t stored) {
-  if (!element.converted && !element.varying) return Id(CHECK_HDF5(H5Tcopy(stored)));
-  Id unit = element.converted ? native_number(element.dtype) : base_of(stored);
-  return element.varying ? Id(CHECK_HDF5(H5Tvlen_create(unit))) : std::move(unit);
+std::optional<Element> Element::of(const Dataset& dataset, std::string_view member, bool unpack) {
+  std::optional<Element> found = of(dataset.type, member);
+  if (!found) return found;
+  Element& element = *found;
+  if (dataset.space.null) element.refusal = "no data";
+  if (std::string what = matlab_refusal(dataset); !what.empty()) element.refusal = std::move(what);
+  const bool real = dataset.type.kind == Datatype::Integer || dataset.type.kind == Datatype::Float;
+  if (!unpack || !real || !element.refusal.empty() || element.dtype.kind == 'b') return found;
+  std::optional<Packing> packing = packing_of(dataset, element.stored_, element.dtype);
+  element.leaf.is_signed = element.stored_.kind == 'i';
+  if (packing) element.cast(element.dtype);
+  element.packing_ = std::move(packing);
+  return found;
+}
+
+Element Element::raw(uint64_t bytes) { return *of({.size = bytes}); }
+
+void Element::cast(DType to) {
+  if (stored_ == kFloat16) {
+    stored_ = kFloat32;
+    plain_ = false;
+  }
+  dtype = to;
+  if (!packing_) packing_.emplace();
+}
+
+void Element::finish(std::span<uint8_t> read) const {
+  if (swapped()) swap_bytes(read, leaf.size);
+}
+
+void Element::gather(const uint8_t* stored, uint64_t count, uint8_t* into) const {
+  std::array<Stride, kMostAxes> axes{};
+  uint64_t step = leaf.size;
+  for (size_t i = leaves_.size(); i-- > 0; step *= leaves_[i])
+    axes.at(i + 1) = {leaves_[i], steps_[i], step};
+  axes[0] = {count, unit_bytes, step};
+  strided_copy(stored + offset_, into, std::span(axes).first(leaves_.size() + 1), leaf.size);
+}
+
+void Element::convert(const uint8_t* stored, uint64_t count, uint8_t* into, Scratch& spare) const {
+  const uint64_t leaves = volume(leaves_, count), gathered = leaves * leaf.size;
+  if (leaves == 0) return;
+  if (plain_ && !packing_) {
+    gather(stored, count, into);
+    return finish({into, gathered});
+  }
+  uint8_t* memory = spare.reserve(gathered + leaves * stored_.size);
+  const bool swap = plain_ && swapped();
+  if (swap || !dense()) {
+    gather(std::exchange(stored, memory), count, memory);
+    if (swap) finish({memory, gathered});
+  }
+  if (!plain_) {
+    uint8_t* native = packing_ ? memory + gathered : into;
+    convert_numbers(leaf, std::exchange(stored, native), leaves, stored_, native);
+  }
+  if (packing_) packing_->undo(stored_, stored, leaves, dtype, into);
+}
+
+std::vector<std::string> members_of(const Datatype& type) {
+  if (type.kind == Datatype::Array || type.kind == Datatype::Sequence)
+    return members_of(type.inner[0]);
+  std::vector<std::string> paths;
+  if (type.kind != Datatype::Compound || is_complex(type)) return paths;
+  for (const Datatype& member : type.inner) {
+    const std::vector<std::string> inner = members_of(member);
+    if (inner.empty() && !member.name.empty()) paths.push_back(member.name);
+    for (const std::string& path : inner) paths.push_back(member.name + "/" + path);
+  }
+  return paths;
 }
 
 }  // namespace safeio::hdf5

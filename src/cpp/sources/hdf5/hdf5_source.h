@@ -1,9 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "sources/hdf5/budget.h"
-#include "sources/source.h"
+#include "sources/hdf5/column.h"
+#include "sources/hdf5/source_base.h"
 
 namespace safeio::hdf5 {
 
@@ -13,11 +17,12 @@ struct FieldSpec {
   std::vector<std::string> paths;  ///< Each file adds its rows.
   std::vector<size_t> axes;        ///< The stored axes in the order wanted, that of the rows first.
   DType dtype;
+  bool unpack = false;  ///< Whether to heed netCDF's attributes.
 };
 
 /// Rows of HDF5 datasets. The caller has seen to it that the fields' shapes agree, and has better
 /// words for it when they don't.
-class HDF5Source : public Source {
+class HDF5Source : public SourceBase {
  public:
   /// `chunk_memory` is the budget in bytes for rows that are read together with others.
   HDF5Source(const std::vector<FieldSpec>& specs, uint64_t chunk_memory, const Limits& limits);
@@ -30,18 +35,24 @@ class HDF5Source : public Source {
   [[nodiscard]] bool drops_blocks() const { return drops_blocks_; }
   [[nodiscard]] ShufflePlan shuffle_plan() const { return plan_shuffle(columns_); }
 
-  /// How many blocks of rows each field has read into its cache so far.
+  /// How many blocks of rows each column has read into its cache so far.
   [[nodiscard]] std::vector<uint64_t> blocks_read() const;
 
  private:
   class RowReader;
 
-  void open_parts(const std::vector<FieldSpec>& specs);
-  [[nodiscard]] bool holds_images(const Column& column) const;
+  /// Where a field's rows come from. Members and packed numbers are converted only as they leave
+  /// their column, so that the members of a dataset share its chunks, and those stay small.
+  struct Take {
+    size_t column = 0;
+    std::vector<Element> elements;  ///< For each part, if its rows are stored elements.
+  };
 
-  FileSet files_;
+  void open_field(const FieldSpec& spec, std::span<const FieldSpec> earlier, Tree& tree);
+
   std::deque<Column> columns_;
-  mutable LibraryReader library_;
+  std::vector<Take> takes_;
+  std::vector<std::string> paths_;  ///< Of the first field.
   bool drops_blocks_ = false;
 };
 

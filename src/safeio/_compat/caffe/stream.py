@@ -17,7 +17,7 @@ from safeio._loading.epochs import Epochs
 from safeio._loading.order import Epoch, Order, epoch_random
 from safeio._loading.shuffle import Positions, whole_order
 from safeio._outputs.batch import Batch
-from safeio.errors import SchemaError
+from safeio.errors import ConfigError, SchemaError
 
 _LEAST_BATCHES = 64  # Of one run of the engine, so that tiny data does not restart it all the time.
 _MOST_ROWS = 2**20  # Of one run, if that is more, so that its order is small.
@@ -29,7 +29,7 @@ class _Tops(HDF5Source):
     def _dtype(self, datasets: list[DatasetInfo]) -> np.dtype[Any]:
         types = {np.dtype(info.dtype) for info in datasets}
         for info in datasets:
-            if info.varying or np.dtype(info.dtype).kind == "c":
+            if info.varying or np.dtype(info.dtype).kind in "cU":
                 raise SchemaError(
                     f"a top must hold real numbers in a fixed shape, but {info} does not",
                     path=info.path,
@@ -104,7 +104,9 @@ class HDF5DataIter(Iterator[Batch]):
     ) -> None:
         shuffle = flag("shuffle", shuffle)
         seed = whole_number("seed", seed, 0, 2**64 - 1)
-        rows = _Tops(source, tops, order, chunk_memory=chunk_memory, limits=limits)
+        rows = _Tops(source, tops, order, chunk_memory=chunk_memory, unpack=False, limits=limits)
+        if not rows._datasets:
+            raise ConfigError(f"tops must be the names of datasets, not patterns: {tops!r}")
         if len(rows) == 0:
             first = next(iter(rows._datasets.values()))[0]
             raise SchemaError(f"there is no row to stream in {first}", path=first.path)

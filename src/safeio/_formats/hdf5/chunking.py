@@ -11,6 +11,7 @@ from safeio._formats.description import Table
 from safeio._formats.hdf5.headers import DatasetInfo
 from safeio._formats.hdf5.source import DEFAULT_CHUNK_MEMORY
 
+_MOST_LISTED = 200
 _MOST_PIECES = 8
 _MOST_BYTES_A_READ = 256 << 10
 _GOOD_CHUNK_BYTES = 16 << 10
@@ -18,16 +19,21 @@ _GOOD_CHUNK_BYTES = 16 << 10
 
 def dataset_table(datasets: Sequence[DatasetInfo]) -> Table:
     table: Table = [("dataset", "shape", "type", "chunks", "filters")]
-    for info in datasets:
-        kind = info.holds or f"{info.dtype}{list(info.cell) or ''}{', varying' * info.varying}"
+    for info in datasets[:_MOST_LISTED]:
+        name = "str" if info.is_text else info.dtype
+        kind = info.holds or f"{name}{list(info.cell) or ''}{', varying' * info.varying}"
         storage = str(info.chunks or info.layout.value)
         table.append((info.name, str(info.shape), kind, storage, ", ".join(info.filters) or "none"))
+    if len(datasets) > _MOST_LISTED:
+        table.append((f"and {len(datasets) - _MOST_LISTED:,} more", "", "", "", ""))
     return table
 
 
 def chunking_advice(info: DatasetInfo, axis: int) -> str | None:
     """What to do, if one sample along `axis` costs much more to read than its own bytes."""
-    if not info.chunks or info.dtype is None or info.varying or 0 in info.shape:
+    if not info.chunks or info.dtype is None or 0 in info.shape:
+        return None
+    if info.varying or info.is_text or info.member:
         return None
     item = info.dtype.itemsize * math.prod(info.cell)
     others = [i for i in range(len(info.shape)) if i != axis]

@@ -42,7 +42,7 @@ class HDF5(Format):
         return not any(has_image_name(name) for names in inner for name in names)
 
     def patience(self, target: Target, threads: int) -> float:
-        """The HDF5 library loops for ever on some malformed files."""
+        """A filter plugin may loop for ever on a damaged chunk."""
         try:
             files = hdf5_files("path", target.arguments["path"], None)
         except DataError:  # Opening it says so.
@@ -68,7 +68,8 @@ class HDF5(Format):
                 found.remarks.append((Remark.NOTE, error.cause))
                 found.remarks += [(Remark.HINT, error.hint)] if error.hint else []
         axes = _sample_axes(source) if isinstance(source, HDF5Source) else {}
-        advice = (chunking_advice(dataset, axes.get(dataset.name, 0)) for dataset in datasets)
+        by_rows = [] if isinstance(source, HDF5Source) and not source._datasets else datasets
+        advice = (chunking_advice(dataset, axes.get(dataset.name, 0)) for dataset in by_rows)
         found.remarks += [(Remark.ADVICE, text) for text in advice if text]
         return source
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,12 +10,10 @@ from safeio._base.arguments import Path
 from safeio._base.limits import Limits
 from safeio._base.near_names import near_names
 from safeio._formats.hdf5.files import hdf5_files
-from safeio._formats.hdf5.headers import DatasetInfo, Layout, describe_file
+from safeio._formats.hdf5.headers import DatasetInfo, Layout, describe_file, listed
 from safeio.errors import ConfigError, SchemaError
 
 Fields = str | Sequence[str] | Mapping[str, str | tuple[Path | Sequence[Path], str]]
-
-_MOST_LISTED = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,10 +24,8 @@ class Place:
     dataset: str
 
 
-def places_of(fields: Fields | None, files: list[str], limits: Limits | None) -> dict[str, Place]:
+def places_of(fields: Fields, files: list[str], limits: Limits | None) -> dict[str, Place]:
     """Checks the `fields` argument. `files` are where a field is unless it says otherwise."""
-    if fields is None:
-        fields = _default_names(files[0], limits)
     if not isinstance(fields, Mapping):
         names = [fields] if isinstance(fields, str) else fields
         if isinstance(names, set | frozenset) or not hasattr(names, "__iter__"):
@@ -51,19 +46,45 @@ def places_of(fields: Fields | None, files: list[str], limits: Limits | None) ->
     return places
 
 
-def datasets_of(places: dict[str, Place], limits: Limits | None) -> dict[str, list[DatasetInfo]]:
-    """Each field's dataset in each of its files. Every one exists, and has rows of numbers."""
+def are_patterns(places: dict[str, Place], limits: Limits | None) -> bool:
+    """Whether the fields name a dataset for each sample, as "*/image" does."""
+    starred = [
+        place
+        for place in places.values()
+        if "*" in place.dataset and not describe_file(place.files[0], [place.dataset], limits)
+    ]
+    if not starred:
+        return False
+    first, stars = starred[0], starred[0].dataset.count("*")
+    for place in places.values():
+        if any(part.count("*") > 1 for part in place.dataset.split("/")):
+            raise ConfigError(f"fields has {place.dataset!r}, with two stars in one name")
+        if place.dataset.count("*") != stars or place.files != first.files:
+            raise ConfigError(
+                f"fields has {first.dataset!r}, which stands for a dataset for each sample, so "
+                f"{place.dataset!r} must have as many stars, and be in the same files"
+            )
+    return True
+
+
+def datasets_of(
+    places: dict[str, Place], limits: Limits | None, *, unpack: bool
+) -> dict[str, list[DatasetInfo]]:
+    """Each field's dataset in each of its files. Every one exists, and has rows."""
     wanted: dict[str, dict[str, None]] = {}
     for place in places.values():
         for file in place.files:
             wanted.setdefault(file, {})[place.dataset] = None
     found: dict[tuple[str, str], DatasetInfo] = {}
     for file, names in wanted.items():
-        found |= {(file, info.name): info for info in describe_file(file, list(names), limits)}
+        found |= {
+            (file, info.name): info
+            for info in describe_file(file, list(names), limits, unpack=unpack)
+        }
         for name in names:
             if (file, name) not in found:
                 raise missing_dataset(file, name, limits, other_files=len(wanted) > 1)
-            _check_usable(found[file, name])
+            _check_usable(found[file, name], limits)
     return {
         name: [found[file, place.dataset] for file in place.files] for name, place in places.items()
     }
@@ -77,16 +98,19 @@ def missing_dataset(
     others = [other for other in present if other not in near]
     inside = [other for other in present if other.startswith(name.strip("/") + "/")]
     hint = f"did you mean {near[0]!r}?" if near else None
-    if inside:
+    whole = next((i for i in present.values() if name.lstrip("/").startswith(i.name + "/")), None)
+    if whole and whole.layout is Layout.SPARSE:
+        hint = f"that is part of a sparse MATLAB matrix; name {whole.name!r}, which comes dense"
+    elif inside:
         hint = f"{name!r} is a group; name a dataset in it, such as {inside[0]!r}"
     elif other_files and not near:
         hint = (
             "every file of a list must have every field; for a field in a file of its own, pass "
             f"fields={{..., {name!r}: (its_file, {name!r})}}"
         )
-    listed = _listed([present[other] for other in near + others])
+    have = listed([present[other] for other in near + others])
     return SchemaError(
-        f"the file has no dataset {name!r}; it has {listed}", path=path, dataset=name, hint=hint
+        f"the file has no dataset {name!r}; it has {have}", path=path, dataset=name, hint=hint
     )
 
 
@@ -98,37 +122,13 @@ def _name(value: Any) -> str:
     return value
 
 
-def _listed(datasets: list[DatasetInfo]) -> str:
-    listed = ", ".join(
-        f"{info}, which holds {info.holds}" if info.holds else str(info)
-        for info in datasets[:_MOST_LISTED]
-    )
-    more = len(datasets) - _MOST_LISTED
-    return f"{listed} and {more:,} more" if more > 0 else listed or "no dataset at all"
-
-
-def _default_names(path: str, limits: Limits | None) -> list[str]:
-    datasets = describe_file(path, None, limits)
-    usable = [
-        info
-        for info in datasets
-        # An unreadable one must raise, not be passed over. MATLAB's scalars are 1x1.
-        if info.layout is Layout.UNREADABLE
-        or (
-            info.shape and not info.holds and not (info.matlab_class and math.prod(info.shape) == 1)
-        )
-    ]
-    if not usable:
-        raise SchemaError(
-            f"the file has no dataset with rows of numbers; it has {_listed(datasets)}", path=path
-        )
-    return [info.name for info in usable]
-
-
-def _check_usable(info: DatasetInfo) -> None:
+def _check_usable(info: DatasetInfo, limits: Limits | None) -> None:
     if info.holds:
         cause = f"the dataset holds {info.holds}, not numbers"
         hint = "leave it out of fields, or store it as a numeric array"
+        inside = info.name.strip("/") + "/"
+        members = [m for m in describe_file(info.path, None, limits) if m.name.startswith(inside)]
+        hint = f"name its members: {listed(members)}" if members else hint
     elif not info.shape:
         cause, hint = "the dataset is a single value, with no rows", "leave it out of fields"
     else:

@@ -17,8 +17,9 @@ from safeio._storage.paths import existing_path, storage_error
 from safeio._storage.spellings import Spellings, case_notices
 from safeio.errors import ConfigError, FormatError, MissingFileError, StorageError
 
-EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat")
 _FILLER = re.compile(r'#.*|```.*|sep=.?|[",;\s]*')
+_NETCDF = (".nc", ".nc4")  # Of a folder, these count only if it has no others.
+EXTENSIONS = (".h5", ".hdf5", ".hdf", ".he5", ".mat", *_NETCDF)
 
 
 def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
@@ -43,6 +44,7 @@ def hdf5_files(argument: str, value: Any, limits: Limits | None) -> list[str]:
 def _files_in(folder: str) -> list[str]:
     names = sorted(name for name in os.listdir(folder) if not name.startswith("."))
     files = [os.path.join(folder, name) for name in names if name.lower().endswith(EXTENSIONS)]
+    files = [file for file in files if not file.lower().endswith(_NETCDF)] or files
     if not files:
         raise FormatError(
             f"none of the folder's {len(names):,} entries ends in {', '.join(EXTENSIONS)}",

@@ -15,6 +15,8 @@ import numpy as np
 from safeio import _core
 from safeio._base.limits import Limits, native_limits
 
+_MOST_LISTED = 20
+
 
 class Layout(str, enum.Enum):
     CONTIGUOUS = "contiguous"
@@ -22,6 +24,7 @@ class Layout(str, enum.Enum):
     COMPACT = "compact"
     VIRTUAL = "virtual"
     EXTERNAL = "external"
+    SPARSE = "sparse"
     UNREADABLE = "unreadable"
 
 
@@ -32,12 +35,17 @@ class DatasetInfo:
     Attributes:
         path, name: The file, and the dataset's path in it.
         shape: As stored.
-        dtype: In native byte order. None if the dataset holds no numbers.
-        holds: In that case what it holds instead, such as "strings", or why it is unreadable.
+        dtype: In native byte order. None if the dataset holds neither numbers nor strings.
+        holds: In that case what it holds, such as "compound records", or why it is unreadable.
         cell: The further axes of elements that are themselves arrays.
         varying: Whether each element is a sequence of any length.
         filters: Their names, in the order in which they were applied.
         matlab_class: Such as "double", for a variable of a .mat file; else empty.
+        member: Whether it is a member of a compound dataset.
+        opaque: Whether its type is opaque, and so comes as bytes.
+        scale: If it is a dimension scale, its name as such.
+        bounds: The variable that holds the edges of a netCDF coordinate's cells.
+        dimension, first_dimension: netCDF's numbers for it as a dimension, and for its first axis.
     """
 
     path: str
@@ -51,19 +59,42 @@ class DatasetInfo:
     chunks: tuple[int, ...] | None
     filters: tuple[str, ...]
     matlab_class: str
+    member: bool
+    opaque: bool
+    scale: str
+    bounds: str
+    dimension: int | None
+    first_dimension: int | None
+
+    @property
+    def is_text(self) -> bool:
+        return self.dtype is not None and self.dtype.kind == "U"
 
     def __str__(self) -> str:
         return f"{self.name!r} {self.shape}"
 
 
 def describe_file(
-    path: str, names: Sequence[str] | None = None, limits: Limits | None = None
+    path: str,
+    names: Sequence[str] | None = None,
+    limits: Limits | None = None,
+    *,
+    unpack: bool = False,
 ) -> list[DatasetInfo]:
-    """All the datasets of a file, by name; or those of `names` that it has."""
+    """All the datasets of a file, by name, with their members; or those of `names` that it has."""
     _find_plugins()
     wanted = None if names is None else [os.fsencode(name) for name in names]
-    headers = _core.hdf5.read_headers(os.fsencode(path), wanted, native_limits(limits))
+    headers = _core.hdf5.read_headers(os.fsencode(path), wanted, unpack, native_limits(limits))
     return [DatasetInfo(path=path, layout=Layout(h.pop("layout")), **h) for h in headers]
+
+
+def listed(datasets: list[DatasetInfo]) -> str:
+    words = ", ".join(
+        f"{info}, which holds {info.holds}" if info.holds else str(info)
+        for info in datasets[:_MOST_LISTED]
+    )
+    more = len(datasets) - _MOST_LISTED
+    return f"{words} and {more:,} more" if more > 0 else words or "no dataset at all"
 
 
 def library_version() -> str:

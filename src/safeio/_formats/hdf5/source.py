@@ -11,14 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from safeio import _core
-from safeio._base.arguments import Path, byte_count, did_you_mean, one_of, whole_number
+from safeio._base.arguments import Path, byte_count, did_you_mean, flag, one_of, whole_number
 from safeio._base.cpus import default_threads
 from safeio._base.limits import Limits, native_limits
-from safeio._formats.hdf5.fields import Fields, datasets_of, places_of
+from safeio._base.notices import warn
+from safeio._formats.hdf5.defaults import Repeats, default_names, find_repeats
+from safeio._formats.hdf5.fields import Fields, Place, are_patterns, datasets_of, places_of
 from safeio._formats.hdf5.files import hdf5_files
-from safeio._formats.hdf5.headers import DatasetInfo
-from safeio._formats.hdf5.reading import AxisOrder, choose_reading
-from safeio._formats.source import Blocks, Source
+from safeio._formats.hdf5.headers import DatasetInfo, describe_file
+from safeio._formats.hdf5.reading import AxisOrder, Reading, choose_reading
+from safeio._formats.hdf5.text import Texts
+from safeio._formats.source import Blocks, Shape, Source
 from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, SchemaError
 
@@ -29,19 +32,22 @@ _MOST_AXES = 32
 
 
 class HDF5Source(Source):
-    """Rows of datasets in HDF5 files, MATLAB's v7.3 .mat among them. Each dataset is a field.
+    """Rows of datasets in HDF5 files, netCDF-4 and MATLAB's v7.3 among them. Each is a field.
 
     Args:
         path: A file, a list of files, a folder of them, or Caffe's list file. Each file adds its
             rows, and all are checked now.
         fields: Names of datasets; or a dict from a field's name to a dataset's, or to
             (path, dataset) for one in other files. By default, every dataset with rows of numbers.
+            "jets/pt" is a member of a compound dataset, and "*/image" has a group for each sample.
         order: "matlab" reverses the axes, giving the shapes that MATLAB shows, and "c" keeps them.
             By default they are kept, but for a .mat file whose fields agree only when reversed.
         sample_axis: The axis that counts the samples, once `order` is applied; or a dict with each
             field's. A dataset with a single axis uses that one.
         chunk_memory: Bytes of memory for inflated chunks. Data that exceeds it, with several rows
             in a chunk, is shuffled by blocks.
+        unpack: Whether to apply netCDF's scale_factor, add_offset and _Unsigned, and give NaN for
+            its _FillValue and missing_value. Otherwise the numbers come as they are stored.
         limits: Ceilings on what the input may claim.
     """
 
@@ -53,26 +59,43 @@ class HDF5Source(Source):
         sample_axis: int | Mapping[str, int] = 0,
         *,
         chunk_memory: int = DEFAULT_CHUNK_MEMORY,
+        unpack: bool = True,
         limits: Limits | None = None,
     ) -> None:
         order = one_of("order", order, (None, "c", "matlab"))
         chunk_memory = byte_count("chunk_memory", chunk_memory)
+        unpack = flag("unpack", unpack)
         files = hdf5_files("path", path, limits)
+        repeats = None
+        if fields is None:
+            fields, repeats = _default_fields(files[0], limits)
         places = places_of(fields, files, limits)
         sample_axes = _sample_axes(sample_axis, list(places))
-        self._datasets = datasets_of(places, limits)
-        reading = choose_reading(self._datasets, order, sample_axes)
-        specs = [
-            _core.hdf5.FieldSpec(
-                os.fsencode(name),
-                os.fsencode(place.dataset),
-                [os.fsencode(file) for file in place.files],
-                reading.axes(name),
-                self._dtype(self._datasets[name]).name,
-            )
-            for name, place in places.items()
-        ]
-        self._rows = _core.hdf5.HDF5Source(specs, chunk_memory, native_limits(limits))
+        self._datasets: dict[str, list[DatasetInfo]] = {}
+        self._rows: _core.hdf5.HDF5Source | _core.hdf5.GroupSource
+        if are_patterns(places, limits):
+            if order == "matlab" or any(sample_axes.values()):
+                raise ConfigError("order and sample_axis do not apply to a group for each sample")
+            self._rows = _open_groups(places, unpack, limits)
+        else:
+            self._datasets = datasets_of(places, limits, unpack=unpack)
+            reading = _choose_reading(self._datasets, order, sample_axes, repeats)
+            order = reading.order
+            specs = [
+                _core.hdf5.FieldSpec(
+                    os.fsencode(name),
+                    os.fsencode(place.dataset),
+                    [os.fsencode(file) for file in place.files],
+                    reading.axes(name),
+                    "uint8"
+                    if (dtype := self._dtype(self._datasets[name])).kind == "U"
+                    else dtype.name,
+                    unpack,
+                )
+                for name, place in places.items()
+            ]
+            self._rows = _core.hdf5.HDF5Source(specs, chunk_memory, native_limits(limits))
+        self._texts = Texts({list(places)[i]: shape for i, shape in self._rows.texts.items()})
         super().__init__(
             self._rows,
             limits,
@@ -81,9 +104,10 @@ class HDF5Source(Source):
                 name: place.dataset if place.files is files else (place.files, place.dataset)
                 for name, place in places.items()
             },
-            order=reading.order,
+            order=order,
             sample_axis=sample_axes,
             chunk_memory=chunk_memory,
+            unpack=unpack,
         )
 
     def read(self, indices: ArrayLike) -> Batch:
@@ -96,11 +120,13 @@ class HDF5Source(Source):
         if len(positions) == 0:
             return self._no_rows()
         # Where chunks may be dropped from memory, only a sorted order inflates each of them once.
-        if not self._rows.drops_blocks or np.all(positions[1:] >= positions[:-1]):
+        if not getattr(self._rows, "drops_blocks", False) or np.all(
+            positions[1:] >= positions[:-1]
+        ):
             return self._read(positions)
         distinct, places = np.unique(positions, return_inverse=True)
         batch = self._read(distinct)
-        values = {name: batch[name][places] for name in batch.fields}
+        values = {name: _picked(batch[name], places) for name in batch.fields}
         lengths = {name: counts[places] for name, counts in batch.lengths.items()}
         return Batch(values, positions, positions.copy(), 0, lengths)
 
@@ -120,11 +146,29 @@ class HDF5Source(Source):
             f.name: np.empty((0, *(max(side, 0) for side in f.shape)), f.dtype)
             for f in self._stored
         }
-        lengths = {f.name: none for f in self._stored if f.shape[:1] == [-1]}
-        return Batch(values, none, none, 0, lengths)
+        lengths = [none if f.shape[:1] == [-1] else None for f in self._stored]
+        return self._batch(list(values.values()), lengths, none, none, 0)
 
     def _blocks(self) -> Blocks | None:
-        return Blocks(*self._rows.shuffle_plan()) if self._rows.drops_blocks else None
+        if isinstance(self._rows, _core.hdf5.HDF5Source) and self._rows.drops_blocks:
+            return Blocks(*self._rows.shuffle_plan())
+        return None
+
+    def _keys(
+        self, index: NDArray[np.int64], ids: NDArray[np.int64]
+    ) -> NDArray[np.int64] | list[str]:
+        if isinstance(self._rows, _core.hdf5.GroupSource):
+            return [self._rows.key(position) for position in index.tolist()]
+        return ids
+
+    def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
+        return super()._shapes(fields) | dict.fromkeys(self._texts.shapes, ())
+
+    def _finish_sample(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self._texts.finish_sample(values)
+
+    def _finish_batch(self, values: dict[str, Any], lengths: dict[str, Any]) -> None:
+        self._texts.finish_batch(values, lengths)
 
     def _dtype(self, datasets: list[DatasetInfo]) -> np.dtype[Any]:
         """The type of the field that these datasets make up."""
@@ -139,6 +183,46 @@ class HDF5Source(Source):
                     hint="store it with one type in all the files",
                 )
         return np.dtype(first.dtype)
+
+
+def _default_fields(path: str, limits: Limits | None) -> tuple[Fields, Repeats | None]:
+    """With what else the file could mean, if anything."""
+    datasets = describe_file(path, None, limits)
+    repeats = find_repeats(datasets)
+    if repeats and repeats.certain:
+        return repeats.patterns, None
+    return default_names(path, datasets), repeats
+
+
+def _open_groups(
+    places: dict[str, Place], unpack: bool, limits: Limits | None
+) -> _core.hdf5.GroupSource:
+    files = [os.fsencode(file) for file in next(iter(places.values())).files]
+    patterns = [(os.fsencode(name), os.fsencode(place.dataset)) for name, place in places.items()]
+    return _core.hdf5.GroupSource(files, patterns, unpack, native_limits(limits))
+
+
+def _choose_reading(
+    datasets: dict[str, list[DatasetInfo]],
+    order: AxisOrder | None,
+    sample_axes: dict[str, int],
+    repeats: Repeats | None,
+) -> Reading:
+    try:
+        reading = choose_reading(datasets, order, sample_axes)
+    except SchemaError as error:
+        error.hint = f"{repeats.advice()}; or {error.hint}" if repeats else error.hint
+        raise
+    if repeats:
+        path = next(iter(datasets.values()))[0].path
+        warn(
+            f"{path} is read as {len(datasets):,} fields with a sample in each row; {repeats.advice()}"
+        )
+    return reading
+
+
+def _picked(rows: Any, places: NDArray[np.intp]) -> Any:
+    return [rows[place] for place in places] if isinstance(rows, list) else rows[places]
 
 
 def _sample_axes(sample_axis: Any, fields: list[str]) -> dict[str, int]:

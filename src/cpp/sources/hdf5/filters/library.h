@@ -1,0 +1,21 @@
+// All that is left to the HDF5 library, which never sees a file: Szip and the plugins.
+#pragma once
+
+#include <string>
+
+#include "sources/hdf5/format/messages.h"
+
+namespace safeio::hdf5 {
+
+/// The version of the linked library, such as "1.14.5".
+std::string library_version();
+
+/// Adds a folder to those that are searched for filter plugins.
+void add_plugin_folder(const std::string& folder);
+
+bool has_foreign_filter(int id);
+
+/// For a filter that is there. Returns how many bytes of `out` it filled, or throws a Format error.
+size_t undo_foreign(const Filter& filter, Bytes in, std::span<uint8_t> out);
+
+}  // namespace safeio::hdf5

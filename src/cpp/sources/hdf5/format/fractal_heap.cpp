@@ -1,0 +1,125 @@
+#include "sources/hdf5/format/fractal_heap.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "sources/hdf5/format/btree2.h"
+
+namespace safeio::hdf5 {
+namespace {
+
+constexpr std::string_view kPart = "heap of links or attributes";
+
+}  // namespace
+
+FractalHeap::FractalHeap(Access& access, const Volume& volume, uint64_t address)
+    : access_(access), volume_(volume) {
+  const Widths widths = volume.widths;
+  const Buffer bytes =
+      access.read(volume, address, 26 + 3 * widths.address + 12 * widths.length, kPart);
+  Cursor at(bytes, widths, kPart);
+  at.signature("FRHP");
+  at.version(0, 0);
+  id_bytes_ = at.number(2);
+  if (at.number(2) != 0) {
+    throw format_error(kPart, "the group is damaged, or has its links compressed",
+                       "copy its datasets into an ordinary group");
+  }
+  verify_checksum(bytes, kPart);
+  checksummed_ = (at.byte() & 2) != 0;
+  const uint64_t largest_object = at.number(4);
+  at.length();
+  huge_index_ = at.address();
+  at.skip(widths.address + 9 * widths.length);
+  width_ = at.number(2);
+  first_bytes_ = at.length();
+  most_direct_bytes_ = at.length();
+  offset_bytes_ = (at.number(2) + 7) / 8;
+  at.skip(2);
+  root_ = at.address();
+  root_rows_ = at.number(2);
+  at.require(std::has_single_bit(width_) && std::has_single_bit(first_bytes_) &&
+                 first_bytes_ <= most_direct_bytes_ && most_direct_bytes_ >> 32 == 0 &&
+                 root_rows_ + std::bit_width(width_ * first_bytes_) <= 64,
+             "its sizes are absurd");
+  size_bytes_ = std::min(width_for(most_direct_bytes_ - 1), width_for(largest_object));
+}
+
+uint64_t FractalHeap::block_bytes(uint64_t row) const {
+  return row == 0 ? first_bytes_ : first_bytes_ << (row - 1);
+}
+
+Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
+  const size_t address_bytes = volume_.widths.address, prefix = 5 + address_bytes + offset_bytes_;
+  const uint64_t first_row = width_ * first_bytes_;
+  uint64_t address = root_, bytes = first_bytes_;
+  for (uint64_t rows = root_rows_; rows > 0;) {
+    const auto table =
+        access_.checked(volume_, address, prefix + rows * width_ * address_bytes + 4, kPart);
+    Cursor at(*table, volume_.widths, kPart);
+    at.signature("FHIB");
+    const uint64_t row = std::bit_width(offset / first_row);
+    at.require(row < rows, "an object lies outside it");
+    bytes = block_bytes(row);
+    offset -= row == 0 ? 0 : bytes * width_;
+    at.skip(prefix - 4 + (row * width_ + offset / bytes) * address_bytes);
+    address = at.address();
+    offset %= bytes;
+    rows = bytes <= most_direct_bytes_ ? 0 : std::bit_width(bytes / first_row);
+    at.require(rows <= row, "its blocks do not get smaller");
+  }
+  if (!blocks_.contains(address)) {
+    Buffer block = access_.read(volume_, address, bytes, kPart);
+    Cursor at(block, volume_.widths, kPart);
+    at.require((bytes_read_ += bytes) <= volume_.size, "its blocks overlap");
+    at.signature("FHDB");
+    if (checksummed_) {
+      at.skip(prefix - 4);
+      const uint64_t stored = at.number(4);
+      std::memset(&block[prefix], 0, 4);
+      at.require(checksum_of(block) == stored, "its checksum does not match");
+    }
+    blocks_.emplace(address, std::move(block));
+  }
+  Cursor at(blocks_[address], {}, kPart);
+  at.skip(offset);
+  const Bytes object = at.take(size);
+  return {object.begin(), object.end()};
+}
+
+Buffer FractalHeap::huge(Cursor id) {
+  const Widths widths = volume_.widths;
+  Buffer record;
+  if (id_bytes_ <= widths.address + widths.length) {
+    const uint64_t wanted = id.number(std::min<size_t>(id_bytes_ - 1, 8));
+    record = BTree2(access_, volume_, huge_index_, kPart).find(access_, [&](Cursor at) {
+      at.skip(widths.address + widths.length);
+      const uint64_t number = at.length();
+      return number < wanted ? -1 : static_cast<int>(number > wanted);
+    });
+    id = {record, widths, kPart};
+  }
+  const uint64_t address = id.address();
+  return access_.read(volume_, address, id.length(), kPart);
+}
+
+Buffer FractalHeap::get(Bytes id) {
+  Cursor at(id, volume_.widths, kPart);
+  const uint8_t first = at.byte();
+  Buffer object;
+  if (first >> 4 == 0) {
+    const uint64_t offset = at.number(offset_bytes_);
+    object = managed(offset, at.number(size_bytes_));
+  } else if (first >> 4 == 1) {
+    object = huge(at);
+  } else {
+    at.require(first >> 4 == 2, "an object in it is of an unknown kind");
+    const Bytes tiny = at.take((first & 15) + 1);
+    return {tiny.begin(), tiny.end()};
+  }
+  at.require((bytes_given_ += object.size()) <= volume_.size, "its objects overlap");
+  return object;
+}
+
+}  // namespace safeio::hdf5
