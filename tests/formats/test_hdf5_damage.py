@@ -55,7 +55,7 @@ def test_structures_that_loop(tmp_path):
         node = content.index(signature)
         overwrite(path, node + 5, b"\1")
         overwrite(path, node + first_child, struct.pack("<Q", node))
-        with pytest.raises(safeio.HDF5Error, match="wrong level|loops"):
+        with pytest.raises(safeio.HDF5Error, match=r"wrong level|loops"):
             HDF5Source(path)[0]
 
 

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 from PIL import Image
 
+from support import hdf5_layouts
 from support.data import MAGIC, encode, frame, image_record, picture
 from support.image_files import small_files
 from support.shards import write_examples, write_members
@@ -114,6 +115,12 @@ def lzf():
                 yield data.id.read_direct_chunk((0,))[1]
 
 
+def hdf5():
+    with tempfile.TemporaryDirectory() as folder:
+        for _, path, *_ in hdf5_layouts.write_all(Path(folder)):
+            yield path.read_bytes()
+
+
 def ctf():
     yield from saved_texts("|features 1 2.5 -3e-2 |labels 0:1\n|labels 4:1 2:.5\t|features 0 0 0\n")
     yield from saved_texts(
@@ -181,7 +188,7 @@ def shards():
 def write_seeds(folder):
     """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
     random = np.random.default_rng(0)
-    for target in (recordio, lists, images, jpeg_seeking, lzf, ctf, kaldi, annotations, shards):
+    for target in (recordio, lists, images, jpeg_seeking, lzf, hdf5, ctf, kaldi, annotations, shards):
         seeds = folder / target.__name__
         seeds.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(target()):

@@ -5,6 +5,7 @@ From tests/: python -m support.hdf5_sweep FLIPS_A_FILE [plugins]
 
 import collections
 import json
+import logging
 import mmap
 import os
 import signal
@@ -28,7 +29,7 @@ def load(path, fields):
     """The first rows that a loader gives, by position, and whether it told of anything."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        source = safeio.HDF5Source(path, fields, limits=safeio.Limits(record_bytes=2**24))
+        source = safeio.HDF5Source(path, fields, "c", limits=safeio.Limits(record_bytes=2**24))
         wanted = range(min(len(source), hdf5_layouts.ROWS + 1))
         with safeio.Loader(source, 16, sampler=wanted, on_error="skip", threads=1) as loader:
             rows = {
@@ -86,6 +87,7 @@ def sweep(path, fields, checked, count, seed):
 
 
 def main(count, plugins=False):
+    logging.disable()
     layouts = (hdf5_layouts.plugin_layouts(), {}) if plugins else ()
     with tempfile.TemporaryDirectory() as folder:
         files = list(hdf5_layouts.write_all(Path(folder), *layouts))

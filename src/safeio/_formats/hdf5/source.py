@@ -215,9 +215,8 @@ def _choose_reading(
         raise
     if repeats:
         path = next(iter(datasets.values()))[0].path
-        warn(
-            f"{path} is read as {len(datasets):,} fields with a sample in each row; {repeats.advice()}"
-        )
+        taken = f"{path} is read as {len(datasets):,} fields with a sample in each row"
+        warn(f"{taken}; {repeats.advice()}")
     return reading
 
 
