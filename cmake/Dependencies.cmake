@@ -127,6 +127,16 @@ else()
 endif()
 safeio_use(libdeflate_FOUND libdeflate libdeflate-dev libdeflate ${libdeflate_LIBS})
 
+safeio_find_plain(Blosc blosc.h blosc)
+safeio_require(Blosc_FOUND blosc.h "BLOSC_VERSION_MINOR >= 21" ${Blosc_LIBS})
+safeio_use(Blosc_FOUND "Blosc 1.21+" libblosc-dev blosc ${Blosc_LIBS})
+
+safeio_find_plain(LZ4 lz4.h lz4)
+safeio_use(LZ4_FOUND LZ4 liblz4-dev lz4-c ${LZ4_LIBS})
+
+safeio_find_plain(Zstd zstd.h zstd)
+safeio_use(Zstd_FOUND Zstandard libzstd-dev zstd ${Zstd_LIBS})
+
 find_package(ZLIB QUIET)
 safeio_use(ZLIB_FOUND zlib zlib1g-dev zlib ZLIB::ZLIB)
 

@@ -216,10 +216,10 @@ class HDF5Frame(NamedTuple):
 
 
 class HDF5Error(DataError):
-    """HDF5 refused a call. The message has the innermost cause.
+    """A structure of an HDF5 file is damaged or cannot be read.
 
     Attributes:
-        stack: HDF5's frames, from the call that failed inwards.
+        stack: The check that failed, in the form of a frame of the HDF5 library.
     """
 
     def __init__(

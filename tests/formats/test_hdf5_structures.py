@@ -1,12 +1,16 @@
 """Each of HDF5's structures is read as h5py reads it, at sizes that bring out all its levels."""
 
+import ctypes
+
 import h5py
+import hdf5plugin
 import numpy as np
 import pytest
 from h5py import h5d, h5f, h5p, h5s, h5t
 
 from safeio import HDF5Source
 from support import hdf5_layouts
+from support.data import run_python
 from support.hdf5 import assert_holds, assert_same, numbers, sequences, write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no data behind")
@@ -161,3 +165,103 @@ def test_sequences_through_a_virtual_dataset(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w", libver="latest") as file:
         file.create_virtual_dataset("x", layout)
     assert [x.tobytes() for (x,) in HDF5Source(tmp_path / "a.h5")] == [r.tobytes() for r in rows]
+
+
+def test_a_file_with_an_image_of_the_cache(tmp_path):
+    data, words = numbers((300, 40), "i2"), [f"word {i}" for i in range(300)]
+
+    def fill(file):
+        file.create_dataset("g/x", data=data, chunks=(1, 7), maxshape=(None, 40))
+        file["words"] = words
+
+    path = hdf5_layouts.write_with_cache_image(tmp_path / "a.h5", fill)
+    assert_holds(HDF5Source(path, "g/x"), data)
+    assert HDF5Source(path, "words").read(range(300))["words"] == words
+
+
+@pytest.mark.parametrize("count", [10, 2500])
+def test_a_group_whose_links_are_compressed(tmp_path, count):
+    names = [f"{i}".ljust(400, "-") for i in range(count)] + ["long" * 3000]
+    with h5py.File(tmp_path / "a.h5", "w", libver="latest") as file:
+        hdf5_layouts.compressed_group(file, False, names)
+    assert b"-" * 300 not in (tmp_path / "a.h5").read_bytes()
+    source = HDF5Source(tmp_path / "a.h5", [f"g/{name}" for name in names[:: count // 10]])
+    assert_holds(source, *[hdf5_layouts.DATA] * 11)
+
+
+@pytest.mark.parametrize(
+    ("stored", "virtual"),
+    [
+        ("i4", "f2"),
+        ("f4", ">f2"),
+        ("f2", "f8"),
+        ("f8", "u1"),
+        ("?", "i2"),
+        ("c8", "c16"),
+        (">c16", "c8"),
+        ([("a", "i2", 2), ("b", "S2"), ("c", "f4")], [("c", "f8"), ("a", "i8", 2)]),
+    ],
+    ids=str,
+)
+def test_a_virtual_dataset_of_another_type(tmp_path, stored, virtual):
+    data = np.arange(300).reshape(100, 3).astype(stored)
+    layout = h5py.VirtualLayout(data.shape, virtual)
+    layout[:] = h5py.VirtualSource(write(tmp_path / "part.h5", x=data), "x", data.shape)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    with h5py.File(tmp_path / "a.h5") as file:
+        expected = file["x"][...]
+    members = {f"x/{name}": expected[name] for name in expected.dtype.names or ()}
+    members = members or {"x": expected}
+    assert_holds(HDF5Source(tmp_path / "a.h5", list(members)), *members.values())
+
+
+CODECS = [
+    *(
+        hdf5plugin.Blosc(name, shuffle=shuffle)
+        for name in ("blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd")
+        for shuffle in range(3)
+    ),
+    hdf5plugin.LZ4(),
+    hdf5plugin.LZ4(nbytes=1000),
+    hdf5plugin.Zstd(),
+    hdf5plugin.Zstd(19),
+]
+
+
+@pytest.mark.parametrize("codec", CODECS, ids=lambda codec: str(codec.filter_options))
+def test_blosc_lz4_and_zstd_with_other_filters(tmp_path, codec):
+    data = numbers((9, 1001), "i4")
+    data[:3], data[5, :600] = numbers((3, 1001), "i4", most=7), 0
+    options = {"chunks": (2, 999), **codec}
+    others = options | {"shuffle": True, "fletcher32": True}
+    assert_holds(
+        HDF5Source(write(tmp_path / "a.h5", x=(data, options), y=(data, others))), data, data
+    )
+
+
+def test_blosc_lz4_and_zstd_need_no_plugin(tmp_path):
+    data = numbers((9, 500), "i4", most=7)
+    codecs = {name: (data, getattr(hdf5plugin, name)()) for name in ("Blosc", "LZ4", "Zstd")}
+    result = run_python(
+        """
+        import sys
+        sys.modules["hdf5plugin"] = None
+        import safeio
+        print({int(x.sum()) for x in safeio.HDF5Source(sys.argv[1]).read(range(9))})
+        """,
+        write(tmp_path / "a.h5", **codecs),
+    )
+    assert (result.stdout, result.stderr) == (f"{{{data.sum()}}}\n", "")
+
+
+@pytest.mark.parametrize("name", ["H5T_VAX_F32_g", "H5T_VAX_F64_g"])
+def test_the_floats_of_a_vax(tmp_path, name):
+    kind = ctypes.c_int64.in_dll(ctypes.CDLL(h5p.__file__), name).value
+    data = numbers((9,), "f4" if "32" in name else "f8")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        vax = h5t.typewrap(kind).copy()
+        x = h5d.create(file.id, b"x", vax, h5s.create_simple(data.shape))
+        # As IEEE's, but with a bias that is 2 more, and with the highest pair of bytes first.
+        x.write(h5s.ALL, h5s.ALL, (4 * data).byteswap().view("u2").byteswap().view(data.dtype), vax)
+    assert_holds(HDF5Source(tmp_path / "a.h5"), data)

@@ -267,6 +267,7 @@ def test_an_scp(line):
         '"a.h5"\n"my é.h5"\n',
         'Survey 2021\n""\nfile;notes\na.h5;fine\nmy é.h5;\n;\n',
         "sep=,\n```\na.h5,my é.h5\n```\n",
+        "a.h5,\nmy é.h5,\n",
         "A.H5\nmy e\u0301.h5\n",
     ],
 )
@@ -278,7 +279,8 @@ def test_a_list_of_hdf5_files(text):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         assert [sample["x"] for sample in safeio.HDF5Source("list.txt")] == [0, 1]
-    assert len(caught) == text.startswith("A")
+        assert len(caught) == text.startswith("A")
+        assert safeio.check("list.txt").samples == 2
     for missing in ["gone.h5,\na.h5\n", "a.h5\ngone\n", "a.h5,gone.h5\n", "gone\n"]:
         Path("list.txt").write_text(missing)
         with pytest.raises(safeio.MissingFileError, match="gone"):

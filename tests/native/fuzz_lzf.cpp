@@ -31,9 +31,9 @@ void check_filters(FuzzInput& input, size_t size) {
   using hdf5::Filter;
   std::vector<Filter> filters(1 + input.choose(4));
   for (Filter& filter : filters) {
-    filter.id =
-        std::array{Filter::kLzf, Filter::kShuffle, Filter::kFletcher32, Filter::kDeflate}.at(
-            input.choose(4));
+    filter.id = std::array{Filter::kLzf, Filter::kShuffle, Filter::kFletcher32, Filter::kDeflate,
+                           Filter::kLz4, Filter::kZstd,    Filter::kBlosc}
+                    .at(input.choose(7));
     filter.values = {static_cast<unsigned>(input.choose(10))};
   }
   static hdf5::Unfilter unfilter;

@@ -1,8 +1,11 @@
 """A small HDF5 file of every layout, for sweeps and for the fuzzer's seeds."""
 
+import ctypes
 import itertools
+from functools import partial
 
 import h5py
+import hdf5plugin
 import numpy as np
 
 from support.hdf5 import numbers, sequences, write_sparse
@@ -19,6 +22,10 @@ def stored(data=DATA, **options):
         file.create_dataset("x", data=data, **options, **checksum)
 
     return fill
+
+
+def squeezed(codec):
+    return stored(np.tile(DATA // 10, 20), chunks=(6, 120), **getattr(hdf5plugin, codec)())
 
 
 def configured(configure, kind=h5py.h5t.STD_I32LE):
@@ -85,6 +92,32 @@ def external(file, summed):
     file.create_dataset("x", data=DATA, external=[(raw, 8, DATA.nbytes)])
 
 
+def call_library(name, properties, *arguments):
+    """For what h5py does not wrap."""
+    function = getattr(ctypes.CDLL(h5py.h5p.__file__), name)
+    assert function(ctypes.c_int64(properties.id), *arguments) >= 0
+
+
+def write_with_cache_image(path, fill):
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_LATEST, h5py.h5f.LIBVER_LATEST)
+    call_library("H5Pset_mdc_image_config", access, (ctypes.c_int * 3)(1, 1, -1))
+    with h5py.File(h5py.h5f.create(bytes(path), fapl=access)) as file:
+        fill(file)
+    assert b"MDCI" in path.read_bytes()
+    return path
+
+
+def compressed_group(file, summed, names=tuple("abcdefghi")):
+    creation = h5py.h5p.create(h5py.h5p.GROUP_CREATE)
+    creation.set_link_creation_order(h5py.h5p.CRT_ORDER_TRACKED)
+    call_library("H5Pset_deflate", creation, 6)
+    group = h5py.Group(h5py.h5g.create(file.id, b"g", gcpl=creation))
+    data = group.create_dataset("x", data=DATA)
+    for name in names:
+        group[name] = data
+
+
 RAGGED = sequences([row[: i % 5] for i, row in enumerate(DATA)], "i4")
 CHUNKS = {"chunks": (4, 3)}
 
@@ -97,6 +130,7 @@ SUMMED = {
     "two endless axes": stored(chunks=(1, 1), maxshape=(None, None)),
     "gzip": stored(**CHUNKS, compression="gzip", shuffle=True),
     "lzf": stored(DATA // 40, chunks=(6, 6), compression="lzf"),
+    **{codec: squeezed(codec) for codec in ("Blosc", "Zstd", "LZ4")},
     "virtual": virtual,
 }
 OTHERS = {
@@ -116,17 +150,15 @@ OTHERS = {
     "groups": groups,
     "links": links,
     "attributes": attributes,
+    "chunked sequences": stored(RAGGED, chunks=(4,)),
+    "compressed group": compressed_group,
     "sparse": lambda file, summed: write_sparse(file, "x", DATA.T * (DATA.T > 30)),
 }
-FIELDS = {"virtual": ["x"]}
+FIELDS = {"virtual": ["x"], "compressed group": ["g/x"]}
 
 
 def plugin_layouts():
-    import hdf5plugin
-
-    data = np.tile(DATA // 10, 20)
-    names = "Blosc", "Blosc2", "Zstd", "LZ4", "Bitshuffle", "BZip2"
-    return {name: stored(data, chunks=(6, 120), **getattr(hdf5plugin, name)()) for name in names}
+    return {name: squeezed(name) for name in ("Blosc2", "Bitshuffle", "BZip2")}
 
 
 def write_all(folder, others=OTHERS, summed=SUMMED):
@@ -135,6 +167,9 @@ def write_all(folder, others=OTHERS, summed=SUMMED):
     for (name, fill), libver in itertools.product(every, ("earliest", "latest")):
         title, checked = f"{name}, {libver}", name in summed and libver == "latest"
         (folder / title).mkdir()
-        with h5py.File(folder / title / "a.h5", "w", libver=libver) as file:
-            fill(file, checked)
+        if title == "chunked sequences, latest":
+            write_with_cache_image(folder / title / "a.h5", partial(fill, summed=False))
+        else:
+            with h5py.File(folder / title / "a.h5", "w", libver=libver) as file:
+                fill(file, checked)
         yield title, folder / title / "a.h5", FIELDS.get(name), checked

@@ -33,7 +33,7 @@ struct Case {
   bool images = false;
 };
 
-/// A file as far://name. Each read goes to another thread, and makes the HDF5 library start again.
+/// A file as far://name. Each read goes to another thread.
 class Far final : public Storage {
  public:
   explicit Far(const std::string& url) : Storage(url), file_(open_local_file(url.substr(6))) {
@@ -104,11 +104,11 @@ std::vector<Case> open_cases() {
       {"HDF5 contiguous", dataset("plain", {0, 1, 2, 3}, kUInt8, 1 << 20), 0, true},
       {"HDF5 gzip, evicted", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000), 8, true},
       {"HDF5 LZF", dataset("lzf", {0, 2, 1}, kFloat32, 1 << 20)},
-      {"HDF5 through the library", dataset("scaled", {0, 1}, kInt32, 200)},
+      {"HDF5 scale-offset", dataset("scaled", {0, 1}, kInt32, 200)},
       {"HDF5 encoded images", dataset("encoded", {0}, kUInt8, 1 << 20), 6, true},
       {"far records", records({{"far://photos.rec", "far://photos.idx"}}), 3, true},
       {"far HDF5 gzip", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000, "far://arrays.h5"), 8},
-      {"far HDF5 library", dataset("scaled", {0, 1}, kInt32, 200, "far://arrays.h5")},
+      {"far HDF5 scale-offset", dataset("scaled", {0, 1}, kInt32, 200, "far://arrays.h5")},
       {"far HDF5 images", dataset("encoded", {0}, kUInt8, 1 << 20, "far://arrays.h5"), 6, true},
       {"tars", sharded(shards::tar_format(), "photos.tar", 0), 6, true},
       {"tars in gzip, evicted", sharded(shards::tar_format(), "photos.tgz", 0), 6, true},

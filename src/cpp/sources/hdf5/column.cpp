@@ -42,7 +42,8 @@ uint64_t Column::bytes_to_keep_all() const {
 void Column::set_budget(uint64_t bytes) {
   cache_.set_budget(bytes);
   // Leave room for two blocks to be shuffled together, and some to spare.
-  most_block_rows_ = bytes >= bytes_to_keep_all() ? kEndless : bytes / 5 * 2 / row_bytes();
+  keeps_all_ = bytes >= bytes_to_keep_all();
+  most_block_rows_ = keeps_all_ ? kEndless : bytes / 5 * 2 / row_bytes();
   most_block_rows_ = std::max<uint64_t>(most_block_rows_, 1);
 }
 
@@ -94,6 +95,7 @@ void Column::load_ahead(const Block& awaited, int64_t next, Workbench& bench) co
 void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_order,
                   Workbench& bench) const {
   const uint64_t bytes = row_bytes();
+  if (cropped_) cropped_ = false;
   for (size_t done = 0, count = 0; done < positions.size(); done += count, into += count * bytes) {
     const int64_t position = positions[done];
     const auto [part, row] = find(position);
@@ -117,7 +119,36 @@ void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_ord
   }
 }
 
+/// Whether an epoch costs less if each row's region takes its few tiles for itself. Blocks that all
+/// fit are read once for all epochs, so they win once the regions have cost as much.
+bool Column::is_cheaper_alone(const Part& part, Rows block, uint64_t tiles) const {
+  if (times(tiles, block.count) >= part.tiles_across()) return false;
+  const uint64_t all = times(divide_up(size(), part.band_rows()), part.tiles_across());
+  return !keeps_all_ || (tiles_for_regions_ += tiles) <= all;
+}
+
+void Column::read_region(int64_t position, const Region& region, uint8_t* into,
+                         Workbench& bench) const {
+  const auto [part, row] = find(position);
+  const Box box = part.box_of(row, region);
+  if (volume(box.count) == 0) return;
+  if (block_rows(part) > 1) {
+    const Rows rows = block_of(part, row);
+    const int64_t first = position - static_cast<int64_t>(row - rows.first);
+    if (cache_.holds(first) || !is_cheaper_alone(part, rows, part.tiles_in(box))) {
+      if (cropped_) cropped_ = false;
+      const BlockCache::Pin block = load(part, rows, first, bench);
+      if (const uint8_t* memory = block->rows())
+        return part.copy_region(box, memory + (row - rows.first) * row_bytes(), into);
+    }
+  }
+  const bool small = is_small_part(volume(box.count, part.element_bytes()), row_bytes());
+  if (cropped_ != small) cropped_ = small;
+  part.read_region(box, into, bench);
+}
+
 void Column::will_need(int64_t position, Workbench& bench) const {
+  if (cropped_) return;  // Which part it will be is not known yet.
   const auto [part, row] = find(position);
   const bool cached = block_rows(part) > 1;
   const Rows rows = cached ? block_of(part, row) : Rows{row, 1};

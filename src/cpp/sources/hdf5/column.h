@@ -42,17 +42,24 @@ class Column {
   void read(std::span<const int64_t> positions, uint8_t* into, bool in_order,
             Workbench& bench) const;
 
+  /// Reads a region of one row, and as little else as pays.
+  void read_region(int64_t position, const Region& region, uint8_t* into, Workbench& bench) const;
+
   void will_need(int64_t position, Workbench& bench) const;
 
  private:
   /// Pins a block and takes part in reading it.
   BlockCache::Pin load(const Part& part, Rows rows, int64_t first, Workbench& bench) const;
+  [[nodiscard]] bool is_cheaper_alone(const Part& part, Rows block, uint64_t tiles) const;
   void load_ahead(const Block& awaited, int64_t next, Workbench& bench) const;
 
   std::deque<Part> parts_;
   std::vector<int64_t> starts_{0};
   uint64_t most_block_rows_ = 1;
   mutable BlockCache cache_;
+  bool keeps_all_ = false;
+  mutable std::atomic<uint64_t> tiles_for_regions_ = 0;  ///< Read for them, and not kept.
+  mutable std::atomic<bool> cropped_ = false;  ///< Whether the last read was of a small part.
 };
 
 }  // namespace safeio::hdf5

@@ -11,6 +11,11 @@
 
 namespace safeio::hdf5 {
 
+/// Whether a region is so small a part of so large a row that fetching rows ahead would be a waste.
+inline bool is_small_part(uint64_t region_bytes, uint64_t row_bytes) {
+  return row_bytes > 4 << 20 && region_bytes < row_bytes / 4;
+}
+
 /// Elements that are put together from other datasets.
 class Assembly {
  public:
@@ -34,6 +39,9 @@ class Dataset {
   void read(const Box& box, const Target& target, Workbench& bench) const;
   /// For contiguous or external data that is there: reads its bytes from `offset` on.
   void read_bytes(uint64_t offset, uint64_t count, uint8_t* into, Workbench& bench) const;
+  /// A short cut for unfiltered chunks of whole rows along the first axis: reads the `bytes` of
+  /// some rows of one chunk. False if `read` must explain what is there.
+  bool read_plain_rows(uint64_t first, uint64_t bytes, uint8_t* into, Workbench& bench) const;
   /// Gives the fill value, and with `unwritten` has it said that no data was there.
   void read_fill(const Box& box, const Target& target, Workbench& bench, bool unwritten) const;
 

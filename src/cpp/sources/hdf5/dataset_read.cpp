@@ -18,6 +18,25 @@ uint64_t offset_of(const Dims& at, const Dims& steps) {
   return offset;
 }
 
+/// The sides of the part of a box that one read should take. A short gap costs less than another
+/// read, and on slow storage so does a long one.
+Dims piece_of(const Dims& count, const Dims& steps, uint64_t element_bytes) {
+  const bool slow = Fetched::readable();
+  const uint64_t most_gap = slow ? 1 << 20 : 4 << 10, most_bytes = slow ? 16 << 20 : 256 << 10;
+  Dims sides(count.size(), 1);
+  uint64_t span = element_bytes;
+  bool solid = true;
+  for (size_t i = count.size(); i-- > 0;) {
+    if (count[i] == 1) continue;
+    if (steps[i] - span > most_gap) break;
+    solid = solid && steps[i] == span;
+    sides[i] = solid ? count[i] : std::clamp<uint64_t>(most_bytes / steps[i], 1, count[i]);
+    if (sides[i] < count[i]) break;
+    span += (count[i] - 1) * steps[i];
+  }
+  return sides;
+}
+
 }  // namespace
 
 void copy_box(const uint8_t* from, const Dims& steps, const Box& box, const Target& target,
@@ -65,6 +84,22 @@ void Dataset::read_bytes(uint64_t offset, uint64_t count, uint8_t* into, Workben
   read_run(offset + (segments_.empty() ? layout.address : 0), count, into, false, bench);
 }
 
+bool Dataset::read_plain_rows(uint64_t first, uint64_t bytes, uint8_t* into,
+                              Workbench& bench) const {
+  const uint64_t rows = layout.chunk[0];
+  bench.place.assign(layout.chunk.size(), 0);
+  bench.place[0] = first / rows;
+  ChunkPlace place;
+  try {
+    place = index_.find(bench, bench.place);
+  } catch (const Error& error) {
+    if (!error.skippable()) throw;
+  }
+  if (place.size != chunk_bytes_ || !handle.volume.holds(place.address, place.size)) return false;
+  read_run(place.address + first % rows * (chunk_bytes_ / rows), bytes, into, false, bench);
+  return true;
+}
+
 void Dataset::read_run(uint64_t address, uint64_t count, uint8_t* into, bool keep,
                        Workbench& bench) const {
   const auto take = [&](size_t number, uint64_t start, uint64_t size) {
@@ -85,32 +120,40 @@ void Dataset::read_run(uint64_t address, uint64_t count, uint8_t* into, bool kee
   if (!keep || count > kOverlap) return take(volume.file, volume.base + address, count);
   const uint64_t start = address / kPage * kPage;
   const Files::Node page = bench.kept(volume, start, Access::kPageOfData, [&] {
-    return bench.read_up_to(volume, start, kPage + kOverlap, "data");
+    Buffer bytes(std::min(kPage + kOverlap, volume.size - start));
+    bench.file(volume.file).read(volume.base + start, bytes.data(), bytes.size());
+    return bytes;
   });
   std::memcpy(into, &(*page)[address - start], count);
 }
 
-/// Reads a box of the array of the shape `extent` that is stored at `address`, a run at a time.
+/// Reads a box of the array of the shape `extent` that is stored at `address`, a piece at a time.
 void Dataset::read_array(const Box& box, const Dims& extent, uint64_t address, const Target& target,
                          Workbench& bench) const {
-  const Dims steps = steps_of(extent, type.size);
-  size_t cut = extent.size();  // The box is one run along this axis and all later ones.
-  uint64_t run = type.size;
-  while (cut > 0 && run == steps[cut - 1]) run *= box.count[--cut];
+  const Dims steps = steps_of(extent, type.size), dense_steps = steps_of(box.count, type.size);
+  const Dims sides = piece_of(box.count, steps, type.size);
+  const size_t rank = sides.size();
+  Dims across(rank), at(rank);
+  for (size_t i = 0; i < rank; ++i) across[i] = divide_up(box.count[i], sides[i]);
+  if (target.into == nullptr && volume(across) > 1 && !Fetched::filling()) return;
   const bool direct = target.into == nullptr || is_dense(box.count, target.steps, type.size);
-  uint8_t* const dense = direct ? target.into : bench.stored.reserve(volume(box.count, type.size));
-  const Dims runs(box.count.begin(), box.count.begin() + static_cast<ptrdiff_t>(cut));
-  if (target.into == nullptr && volume(runs) > 1 && !Fetched::filling()) return;
-  address += offset_of(box.start, steps);
-  Dims at(cut);
-  uint8_t* into = dense;
+  uint8_t* into = direct ? target.into : bench.stored.reserve(volume(box.count, type.size));
+  const uint8_t* const dense = into;
+  Box piece{Dims(rank), Dims(rank)};
   do {
-    read_run(address + offset_of(at, steps), run, into, target.keep, bench);
-    if (into != nullptr) into += run;
-  } while (advance(at, runs));
-  if (!direct)
-    copy_box(dense, steps_of(box.count, type.size), {Dims(extent.size()), box.count}, target,
-             type.size);
+    uint64_t start = address, span = type.size;
+    for (size_t i = 0; i < rank; ++i) {
+      piece.count[i] = std::min(sides[i], box.count[i] - at[i] * sides[i]);
+      start += (box.start[i] + at[i] * sides[i]) * steps[i];
+      span += (piece.count[i] - 1) * steps[i];
+    }
+    const uint64_t wanted = volume(piece.count, type.size);
+    uint8_t* read = into == nullptr || span == wanted ? into : bench.piece.reserve(span);
+    read_run(start, span, read, target.keep, bench);
+    if (read != into) copy_box(read, steps, piece, {into, dense_steps}, type.size);
+    if (into != nullptr) into += wanted;
+  } while (advance(at, across));
+  if (!direct) copy_box(dense, dense_steps, {Dims(rank), box.count}, target, type.size);
 }
 
 void Dataset::read_chunks(const Box& box, const Target& target, Workbench& bench) const {
@@ -160,7 +203,10 @@ void Dataset::read_chunk(const ChunkPlace& place, const Box& inside, const Targe
   if (!volume.holds(place.address, place.size))
     throw Error(ErrorKind::Format, "it lies outside the file");
   const Dims steps = steps_of(layout.chunk, type.size);
-  if (filters.empty() && place.size == chunk_bytes_ && is_dense(inside.count, steps, type.size))
+  // A small chunk is read whole, since whoever wants some of it may be back for more.
+  const bool large = chunk_bytes_ > 32 << 10 && target.into != nullptr && !target.keep;
+  if (filters.empty() && place.size == chunk_bytes_ &&
+      (large || is_dense(inside.count, steps, type.size)))
     return read_array(inside, layout.chunk, place.address, target, bench);
   if (target.into == nullptr) return read_run(place.address, place.size, nullptr, false, bench);
   Unfilter::check_growth(filters, place.size, chunk_bytes_);

@@ -92,26 +92,50 @@ class GroupSource::SampleReader : public Reader {
       : source_(source), bench_(source.files_), tree_(bench_), memory_(source.patterns_.size()) {}
 
   void read(int64_t position, Sample& sample) override {
-    for (size_t i = 0; i < memory_.size(); ++i)
-      sample.values[i].bytes = read_field(position, i, sample.values[i].into);
+    notices_ = &sample.notices;
+    for (size_t i = 0; i < memory_.size(); ++i) read_field(position, i, sample.values[i]);
     bench_.tell(sample.notices);
   }
 
   void will_need(int64_t position) override {
     for (size_t i = 0; i < memory_.size(); ++i) {
+      if (source_.cropped_[i]) continue;  // Which part it will be is not known yet.
       const Dataset dataset = open(position, i).dataset;
       dataset.read(dataset.whole(), {nullptr, dataset.shape()}, bench_);
     }
   }
 
-  Bytes read_field(int64_t position, size_t field, uint8_t* into) {
+  void read_field(int64_t position, size_t field, Value& value) {
     const Entry& entry = source_.samples_[position];
     const Location where{.path = source_.paths_[entry.file],
                          .dataset = source_.patterns_[field].path(entry.key)};
-    return at_place(bench_, where, [&] { return read_item(open(position, field), field, into); });
+    value.bytes = at_place(bench_, where, [&] {
+      Item item = open(position, field);
+      check(item, field);
+      if (value.regions == nullptr || !item.element.cell.empty()) {
+        if (source_.cropped_[field]) source_.cropped_[field] = false;
+        return read_item(item, field, value.into);
+      }
+      *value.regions = [this, where, field, item = std::move(item)](const Region& region,
+                                                                    uint8_t* into) {
+        at_place(bench_, where, [&] { return read_region(item, field, region, into); });
+        bench_.tell(*notices_);
+      };
+      return value.bytes;
+    });
   }
 
  private:
+  bool read_region(const Item& item, size_t field, const Region& region, uint8_t* into) {
+    const auto rank = std::ssize(item.dataset.shape());
+    const Box box{{region.start.begin(), region.start.begin() + rank},
+                  {region.count.begin(), region.count.begin() + rank}};
+    source_.cropped_[field] =
+        is_small_part(volume(box.count, item.element.bytes()), source_.fields_[field].unit_bytes());
+    read_numbers(item.dataset, item.element, box, into, bench_);
+    return true;
+  }
+
   Item open(int64_t position, size_t field) {
     const Entry& entry = source_.samples_[position];
     const Spot& spot = source_.spots_[position * memory_.size() + field];
@@ -128,7 +152,8 @@ class GroupSource::SampleReader : public Reader {
     return *std::move(item);
   }
 
-  Bytes read_item(const Item& item, size_t number, uint8_t* into) {
+  /// Throws unless it is still what it was on opening.
+  void check(const Item& item, size_t number) const {
     const auto& [dataset, element, member] = item;
     const Field& field = source_.fields_[number];
     const Shape shape = shape_of(item);
@@ -139,9 +164,15 @@ class GroupSource::SampleReader : public Reader {
                  : fits(shape, text ? source_.texts().at(number) : field.shape))) {
       throw changed_file_error(dataset.path);
     }
+  }
+
+  Bytes read_item(const Item& item, size_t number, uint8_t* into) {
+    const auto& [dataset, element, member] = item;
+    const Shape shape = shape_of(item);
+    const bool pixels = number == 0 && source_.as_image_files_;
     Scratch& memory = memory_[number];
     const Box box = dataset.whole();
-    if (text)
+    if (element.text)
       return read_strings(dataset, element, box, steps_of(box.count, dataset.type.size),
                           {shape.begin(), shape.end()}, &memory, bench_);
     if (element.varying) return read_sequence(dataset, element, box, &memory, bench_);
@@ -150,7 +181,7 @@ class GroupSource::SampleReader : public Reader {
                                             shape[1], " ", shape[0], " 255\n")
                                       : "";
     const uint64_t size = header.size() + volume(box.count, element.bytes());
-    if (field.varies()) into = memory.reserve(size);
+    if (source_.fields_[number].varies()) into = memory.reserve(size);
     read_numbers(dataset, element, box, std::ranges::copy(header, into).out, bench_);
     return {into, size};
   }
@@ -159,12 +190,13 @@ class GroupSource::SampleReader : public Reader {
   Workbench bench_;
   Tree tree_;
   std::vector<Scratch> memory_;
+  std::vector<Notice>* notices_ = nullptr;  ///< Of the sample in hand.
 };
 
 GroupSource::GroupSource(std::vector<std::string> paths,
                          const std::vector<std::pair<std::string, std::string>>& fields,
                          bool unpack, const Limits& limits)
-    : SourceBase(limits), paths_(std::move(paths)), unpack_(unpack) {
+    : SourceBase(limits), paths_(std::move(paths)), unpack_(unpack), cropped_(fields.size()) {
   for (const auto& [name, pattern] : fields) patterns_.emplace_back(pattern);
   Access access(files_);
   Tree tree(access);
@@ -180,8 +212,12 @@ GroupSource::GroupSource(std::vector<std::string> paths,
   }
   fields_[0].encoded_image = as_image_files_ = surveys[0].ragged;
   SampleReader reader(*this);
-  if (!as_image_files_)
-    look_for_images([&](int64_t position) { return reader.read_field(position, 0, nullptr); });
+  if (as_image_files_) return;
+  look_for_images([&](int64_t position) {
+    Value value;
+    reader.read_field(position, 0, value);
+    return value.bytes;
+  });
 }
 
 std::optional<Item> GroupSource::item_at(Tree& tree, const Tree::Found& found,

@@ -52,6 +52,7 @@ class GroupSource : public SourceBase {
   std::vector<std::string> paths_;
   std::vector<Pattern> patterns_;
   bool unpack_;
+  mutable std::vector<std::atomic<bool>> cropped_;  ///< For each field, by `is_small_part`.
   bool as_image_files_ = false;  ///< Whether the first field is pixels of differing sizes.
   std::vector<Entry> samples_;
   std::vector<Spot> spots_;  ///< For each sample, each field's.

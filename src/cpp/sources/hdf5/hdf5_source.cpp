@@ -21,6 +21,8 @@ std::vector<int64_t> sample_shape(const Item& item, const std::vector<size_t>& a
   return {sides.begin(), sides.end()};
 }
 
+bool has_regions(const Item& item) { return item.element.cell.empty(); }
+
 Item open_as(const FieldSpec& spec, const std::string& path, Tree& tree) {
   Item item = open_item(tree, path, spec.dataset, spec.unpack);
   Element& element = item.element;
@@ -61,6 +63,7 @@ class HDF5Source::RowReader : public Reader {
   struct Records {
     Scratch memory;
     uint8_t* rows = nullptr;
+    uint64_t turn = 0;  ///< In which they were read.
   };
 
   void read_rows(std::span<const int64_t> positions, Sample& first) {
@@ -69,26 +72,49 @@ class HDF5Source::RowReader : public Reader {
     const bool in_order = positions[0] > last_ && positions[0] - kNear < last_ &&
                           positions.back() - positions[0] == std::ssize(positions) - 1;
     last_ = positions.back();
-    for (size_t i = 0, unread = 0; i < sequences_.size(); ++i) {
+    notices_ = &first.notices;
+    ++turn_;
+    for (size_t i = 0; i < sequences_.size(); ++i) {
       const Take& take = source_.takes_[i];
       const Column& column = source_.columns_[take.column];
       Value& value = first.values[i];
       if (source_.fields_[i].varies()) {
         const auto [part, row] = column.find(positions[0]);
         value.bytes = part.read_varying(row, &sequences_[i], bench_);
+      } else if (value.regions != nullptr && take.has_regions) {
+        *value.regions = [this, i](const Region& region, uint8_t* into) {
+          read_region(i, region, into);
+        };
+        continue;
       } else if (take.elements.empty()) {
         column.read(positions, value.into, in_order, bench_);
       } else {
         Records& records = records_[take.column];
-        if (take.column == unread) {
+        if (records.turn != turn_) {
+          records.turn = turn_;
           records.rows = records.memory.reserve(positions.size() * column.row_bytes());
           column.read(positions, records.rows, in_order, bench_);
         }
         convert(take, positions, records.rows, value.into);
       }
-      unread = std::max(unread, take.column + 1);
     }
     bench_.verify();
+  }
+
+  void read_region(size_t field, const Region& region, uint8_t* into) {
+    const Take& take = source_.takes_[field];
+    const Column& column = source_.columns_[take.column];
+    if (take.elements.empty()) {
+      column.read_region(last_, region, into, bench_);
+    } else {
+      const Element& element = take.elements[column.part_number(last_)];
+      const uint64_t count = volume(column.find(last_).first.box_of(0, region).count);
+      uint8_t* stored = records_[take.column].memory.reserve(count * element.unit_bytes);
+      column.read_region(last_, region, stored, bench_);
+      element.convert(stored, count, into, bench_.spare);
+    }
+    bench_.verify();
+    bench_.tell(*notices_);
   }
 
   void convert(const Take& take, std::span<const int64_t> positions, const uint8_t* rows,
@@ -111,6 +137,8 @@ class HDF5Source::RowReader : public Reader {
   std::vector<Scratch> sequences_;
   std::vector<Records> records_;
   int64_t last_ = -1;
+  uint64_t turn_ = 0;
+  std::vector<Notice>* notices_ = nullptr;  ///< Of the sample in hand.
 };
 
 HDF5Source::HDF5Source(const std::vector<FieldSpec>& specs, uint64_t chunk_memory,
@@ -149,7 +177,7 @@ void HDF5Source::open_field(const FieldSpec& spec, std::span<const FieldSpec> ea
   const bool late = !fields_.back().varies() &&
                     (first.member || (spec.unpack && first.element.packed())) &&
                     std::ranges::all_of(items, same_size);
-  Take take{columns_.size()};
+  Take take{.column = columns_.size(), .has_regions = std::ranges::all_of(items, has_regions)};
   for (size_t i = 0; late && i < items.size(); ++i)
     take.elements.push_back(
         std::exchange(items[i].element, Element::raw(items[i].dataset.type.size)));

@@ -45,6 +45,7 @@ class HDF5Source : public SourceBase {
   /// their column, so that the members of a dataset share its chunks, and those stay small.
   struct Take {
     size_t column = 0;
+    bool has_regions = false;       ///< Whether each of its axes is one of the dataset's.
     std::vector<Element> elements;  ///< For each part, if its rows are stored elements.
   };
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
+#include "sources/hdf5/conversion.h"
 #include "sources/hdf5/format/heaps.h"
-#include "sources/hdf5/numbers.h"
 #include "sources/hdf5/other_files.h"
 
 namespace safeio::hdf5 {
@@ -53,15 +53,6 @@ std::string spelled(std::string name, uint64_t number) {
   for (size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1))
     name.replace(at, 2, name.compare(at, 2, "%b") == 0 ? std::to_string(number) : "%");
   return name;
-}
-
-bool converts(const Datatype& from, const Datatype& to) {
-  const auto native = [](const Datatype& type) {
-    return type.kind == Datatype::Integer || type.kind == Datatype::Float ? native_of(type)
-                                                                          : std::nullopt;
-  };
-  const std::optional<Native> wanted = native(to);
-  return from == to || (native(from) && wanted && wanted->plain && wanted->dtype != kFloat16);
 }
 
 class Finder {

@@ -62,7 +62,7 @@ std::optional<Native> native_of(const Datatype& number) {
     return Native{{kind, std::bit_ceil(size)},
                   std::has_single_bit(size) && number.bit_count == 8 * size};
   }
-  if (size > 16 || number.bits.vax) return std::nullopt;
+  if (size > 16 || (number.bits.vax && size % 2 != 0)) return std::nullopt;
   if (is_laid_out_as<float>(number) || is_laid_out_as<double>(number) ||
       is_laid_out_as<long double>(number) ||
       (size == 2 && number.bits == Datatype::FloatBits{15, 10, 5, 0, 10, 15})) {
@@ -73,8 +73,9 @@ std::optional<Native> native_of(const Datatype& number) {
 
 long double value_of(const Datatype& number, const uint8_t* stored) {
   Wide bits = 0;
+  // A VAX puts the highest pair of bytes first, and the lower byte of each pair.
   for (size_t i = 0; i < number.size; ++i)
-    bits = bits << 8 | stored[number.big_endian ? i : number.size - 1 - i];
+    bits = bits << 8 | stored[number.bits.vax ? i ^ 1 : number.big_endian ? i : number.size - 1 - i];
   if (number.kind == Datatype::Float) return float_of(number.bits, bits);
   const auto value = static_cast<uint64_t>(field(bits, number.first_bit, number.bit_count));
   const unsigned spare = 64 - number.bit_count;

@@ -1,7 +1,5 @@
 #include "sources/hdf5/other_files.h"
 
-#include <filesystem>
-
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>

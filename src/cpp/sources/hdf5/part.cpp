@@ -45,12 +45,17 @@ Part::Part(Dataset dataset, Element element, std::vector<size_t> axes, const Lim
   if (bytes > limits.record_bytes)
     throw_past_limit(cat("a row has ", with_commas(bytes), " bytes"), "record_bytes",
                      limits.record_bytes);
-  steps_.resize(tile_.size());
-  for (uint64_t i = axes_.size(), step = element_.bytes(); i-- > 0; step *= tile_[axes_[i]])
-    steps_[axes_[i]] = step;
+  steps_ = delivered_steps(tile_);
   row_by_row_ = element_.varying || element_.text || row_bytes_ == 0 || rows() == 0 ||
                 dataset_.layout.kind == Layout::Sparse;
   if (!row_by_row_) choose_tiles();
+}
+
+Dims Part::delivered_steps(const Dims& count) const {
+  Dims steps(count.size());
+  for (uint64_t i = axes_.size(), step = element_.bytes(); i-- > 0; step *= count[axes_[i]])
+    steps[axes_[i]] = step;
+  return steps;
 }
 
 void Part::choose_tiles() {
@@ -68,6 +73,8 @@ void Part::choose_tiles() {
   row_by_row_ = row_by_row_ && tiles_across_ == 1;
   verbatim_ = dataset_.is_one_run() && element_.in_place() && row_by_row_ &&
               is_dense(dataset_.shape(), steps_, element_.bytes());
+  plain_chunks_ = dataset_.layout.kind == Layout::Chunked && row_by_row_ && axes_[0] == 0 &&
+                  element_.in_place() && steps_ == steps_of(tile_, element_.bytes());
 }
 
 /// Whether a tile holds each of its rows in one piece.
@@ -115,8 +122,12 @@ void Part::read(Rows rows, uint8_t* into, Workbench& bench) const {
   }
   while (rows.count > 0 && row_bytes_ > 0) {
     const uint64_t count = std::min(rows.count, band_rows() - rows.first % band_rows());
-    for (uint64_t tile = 0; tile < tiles_across_; ++tile)
-      read_tile({rows.first, count}, tile, into, bench);
+    if (plain_chunks_ && dataset_.read_plain_rows(rows.first, count * row_bytes_, into, bench)) {
+      element_.finish({into, count * row_bytes_});
+    } else {
+      for (uint64_t tile = 0; tile < tiles_across_; ++tile)
+        read_tile({rows.first, count}, tile, into, bench);
+    }
     rows = {rows.first + count, rows.count - count};
     into += count * row_bytes_;
   }
@@ -125,16 +136,43 @@ void Part::read(Rows rows, uint8_t* into, Workbench& bench) const {
 void Part::read_tile(Rows rows, uint64_t tile, uint8_t* into, Workbench& bench) const {
   const Box box = box_of(rows, tile);
   for (size_t i = 0; i < steps_.size(); ++i) into += i == axes_[0] ? 0 : box.start[i] * steps_[i];
+  read_box(box, {into, steps_}, bench);
+}
+
+Box Part::box_of(uint64_t row, const Region& region) const {
+  Box box{Dims(axes_.size(), row), Dims(axes_.size(), 1)};
+  for (size_t i = 1; i < axes_.size(); ++i) {
+    box.start[axes_[i]] = region.start.at(i - 1);
+    box.count[axes_[i]] = region.count.at(i - 1);
+  }
+  return box;
+}
+
+uint64_t Part::tiles_in(const Box& box) const {
+  uint64_t tiles = 1;
+  for (size_t i = 0; i < tile_.size(); ++i)
+    tiles *= divide_up(box.start[i] % tile_[i] + box.count[i], tile_[i]);
+  return tiles;
+}
+
+void Part::read_region(const Box& box, uint8_t* into, Workbench& bench) const {
+  read_box(box, {into, delivered_steps(box.count)}, bench);
+}
+
+void Part::copy_region(Box box, const uint8_t* row, uint8_t* into) const {
+  box.start[axes_[0]] = 0;
+  copy_box(row, steps_, box, {into, delivered_steps(box.count)}, element_.bytes());
+}
+
+void Part::read_box(const Box& box, const Target& target, Workbench& bench) const {
   const uint64_t size = element_.bytes();
   try {
-    if (element_.in_place() && !element_.swapped())
-      return dataset_.read(box, {into, steps_}, bench);
-    if (is_dense(box.count, steps_, size))
-      return read_numbers(dataset_, element_, box, into, bench);
+    if (element_.in_place() && !element_.swapped()) return dataset_.read(box, target, bench);
+    if (is_dense(box.count, target.steps, size))
+      return read_numbers(dataset_, element_, box, target.into, bench);
     uint8_t* dense = bench.converted.reserve(volume(box.count, size));
     read_numbers(dataset_, element_, box, dense, bench);
-    copy_box(dense, steps_of(box.count, size), {Dims(steps_.size()), box.count}, {into, steps_},
-             size);
+    copy_box(dense, steps_of(box.count, size), {Dims(steps_.size()), box.count}, target, size);
   } catch (Error& error) {
     blame(error, box, bench);
   }

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "sources/hdf5/conversion.h"
 #include "sources/hdf5/mappings.h"
-#include "sources/hdf5/numbers.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -80,9 +80,7 @@ class Mappings : public Assembly {
       const uint64_t count = volume(box.count);
       Buffer stored(count * source.type.size);
       source.read(box, {stored.data(), steps, keep}, bench);
-      convert_numbers(source.type, stored.data(), count, native_of(type)->dtype,
-                      into);  // NOLINT(*-optional-access)
-      if (type.big_endian) swap_bytes({into, count * type.size}, type.size);
+      convert_elements(source.type, stored.data(), count, type, into);
     } catch (Error& error) {
       error.at({.path = source.path, .dataset = source.name});
       throw;

@@ -20,11 +20,12 @@ struct Workbench : Access {
   [[nodiscard]] bool has_news() const { return !told && files.unwritten() != nullptr; }
 
   Unfilter unfilter;
-  Scratch stored, dense, converted, spare;
+  Scratch stored, dense, converted, spare, piece;
   Scratch chunk;
   uint8_t* chunk_bytes = nullptr;
   Files::Key chunk_key{};  ///< The file, the address and the size of what `chunk` holds.
   Volume origin;           ///< The file that the last elements came from, which has their heap.
+  Dims place;
   bool told = false;
 };
 

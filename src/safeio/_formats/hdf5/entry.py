@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 
 from safeio import _core
 from safeio._formats.description import Description, Remark, size_fact
 from safeio._formats.entry import Format, Target
 from safeio._formats.folder.class_folders import has_image_name, visible_entries
 from safeio._formats.hdf5.chunking import chunking_advice, dataset_table
-from safeio._formats.hdf5.files import EXTENSIONS, find_listed, hdf5_files
+from safeio._formats.hdf5.files import EXTENSIONS, find_listed, hdf5_files, named_cells
 from safeio._formats.hdf5.headers import describe_file
 from safeio._formats.hdf5.reading import Reading
 from safeio._formats.hdf5.source import HDF5Source
@@ -82,7 +83,9 @@ def _sample_axes(source: HDF5Source) -> dict[str, int]:
 
 
 def _names_hdf5(line: str, list_path: str) -> bool:
-    if line.strip("\"'").lower().endswith(EXTENSIONS):
+    # Beside an image's name, such a cell is that image's annotation.
+    cells = [] if any(map(has_image_name, re.split(r'[",;\s]+', line))) else named_cells(line)
+    if any(name.strip("\"'").lower().endswith(EXTENSIONS) for name in (line, *cells)):
         return True
     named = find_listed(line, list_path)
     return os.path.isfile(named) and _core.hdf5.is_hdf5(os.fsencode(named))

@@ -73,7 +73,7 @@ def _listed_files(path: str, limits: Limits | None) -> list[str]:
             continue
         if _FILLER.fullmatch(line):
             continue
-        readings = [line.split(), _named_cells(line)]
+        readings = [line.split(), named_cells(line)]
         found = [[find_listed(entry, path) for entry in entries] for entries in readings]
         found.append([_respelt(entry, path, spellings, notices) for entry in readings[1]])
         if named := next((paths for paths in found if paths and all(paths)), None):
@@ -91,7 +91,7 @@ def _listed_files(path: str, limits: Limits | None) -> list[str]:
     return files
 
 
-def _named_cells(line: str) -> list[str]:
+def named_cells(line: str) -> list[str]:
     """The cells of a spreadsheet's row that name files; the others are remarks."""
     separator = next((each for each in "\t;" if each in line), ",")
     try:

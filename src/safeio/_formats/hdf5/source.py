@@ -20,8 +20,7 @@ from safeio._formats.hdf5.fields import Fields, Place, are_patterns, datasets_of
 from safeio._formats.hdf5.files import hdf5_files
 from safeio._formats.hdf5.headers import DatasetInfo, describe_file
 from safeio._formats.hdf5.reading import AxisOrder, Reading, choose_reading
-from safeio._formats.hdf5.text import Texts
-from safeio._formats.source import Blocks, Shape, Source
+from safeio._formats.source import Blocks, Source
 from safeio._outputs.batch import Batch
 from safeio.errors import ConfigError, SchemaError
 
@@ -95,7 +94,9 @@ class HDF5Source(Source):
                 for name, place in places.items()
             ]
             self._rows = _core.hdf5.HDF5Source(specs, chunk_memory, native_limits(limits))
-        self._texts = Texts({list(places)[i]: shape for i, shape in self._rows.texts.items()})
+        texts = {list(places)[i]: shape for i, shape in self._rows.texts.items()}
+        self._text = tuple(texts)
+        self._several = {name: shape for name, shape in texts.items() if shape}
         super().__init__(
             self._rows,
             limits,
@@ -161,14 +162,12 @@ class HDF5Source(Source):
             return [self._rows.key(position) for position in index.tolist()]
         return ids
 
-    def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
-        return super()._shapes(fields) | dict.fromkeys(self._texts.shapes, ())
-
     def _finish_sample(self, values: dict[str, Any]) -> dict[str, Any]:
-        return self._texts.finish_sample(values)
+        return values | {name: _split(values[name], shape) for name, shape in self._several.items()}
 
     def _finish_batch(self, values: dict[str, Any], lengths: dict[str, Any]) -> None:
-        self._texts.finish_batch(values, lengths)
+        for name, shape in self._several.items():
+            values[name] = [_split(row, shape) for row in values[name]]
 
     def _dtype(self, datasets: list[DatasetInfo]) -> np.dtype[Any]:
         """The type of the field that these datasets make up."""
@@ -218,6 +217,12 @@ def _choose_reading(
         taken = f"{path} is read as {len(datasets):,} fields with a sample in each row"
         warn(f"{taken}; {repeats.advice()}")
     return reading
+
+
+def _split(text: str, shape: list[int]) -> Any:
+    """The several strings of one row, each of which ends in a zero, as nested lists."""
+    strings = text.split("\0")[:-1]
+    return np.array(strings, object).reshape(shape).tolist() if strings else []
 
 
 def _picked(rows: Any, places: NDArray[np.intp]) -> Any:

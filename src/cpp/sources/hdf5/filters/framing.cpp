@@ -8,8 +8,6 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr int kBlosc = 32001, kLz4 = 32004, kBitshuffle = 32008;
-
 /// Walks an LZ4 block, and says whether it gives exactly `wanted` bytes from within itself.
 bool lz4_gives(Bytes block, uint64_t wanted) {
   uint64_t at = 0, made = 0;
@@ -34,22 +32,6 @@ bool lz4_gives(Bytes block, uint64_t wanted) {
   return false;
 }
 
-/// Takes a block that starts with its size off `rest`.
-std::optional<Bytes> next_block(Bytes& rest) {
-  if (rest.size() < 4 || load_be32(rest.data()) > rest.size() - 4) return std::nullopt;
-  const size_t size = load_be32(rest.data());
-  return std::exchange(rest, rest.subspan(4 + size)).subspan(4, size);
-}
-
-bool check_lz4(Bytes rest, uint64_t total, uint64_t step) {
-  for (uint64_t done = 0; done < total; done += step) {
-    const uint64_t wanted = std::min(step, total - done);
-    const std::optional<Bytes> block = next_block(rest);
-    if (!block || (block->size() != wanted && !lz4_gives(*block, wanted))) return false;
-  }
-  return true;
-}
-
 bool check_bitshuffle(Bytes rest, uint64_t total, uint64_t step, uint64_t element, bool lz4) {
   const uint64_t loose = total % (8 * element);  // What is left over is stored as it is.
   if (step % (8 * element) != 0 || step > std::max<uint64_t>(total, 1 << 26)) return false;
@@ -62,25 +44,23 @@ bool check_bitshuffle(Bytes rest, uint64_t total, uint64_t step, uint64_t elemen
 
 }  // namespace
 
+std::optional<Bytes> next_block(Bytes& rest) {
+  if (rest.size() < 4 || load_be32(rest.data()) > rest.size() - 4) return std::nullopt;
+  const size_t size = load_be32(rest.data());
+  return std::exchange(rest, rest.subspan(4 + size)).subspan(4, size);
+}
+
 bool is_well_framed(const Filter& filter, Bytes chunk, uint64_t most) {
   const std::vector<unsigned>& values = filter.values;
-  if (filter.id == kBlosc) {
-    return values.size() >= 4 && chunk.size() >= 16 && load<uint32_t>(&chunk[4]) <= most &&
-           load<uint32_t>(&chunk[12]) <= chunk.size();
-  }
-  if (filter.id == kBitshuffle) {
-    if (values.size() < 3 || values[2] == 0) return false;
-    if (values.size() < 5 || (values[4] != 2 && values[4] != 3))
-      return values.size() < 4 || values[3] <= std::max<uint64_t>(most, 1 << 20);
-  } else if (filter.id != kLz4) {
-    return true;
-  }
+  if (filter.id == Filter::kBlosc) return values.size() >= 4;  // Codecs has seen to the chunk.
+  if (filter.id != Filter::kBitshuffle) return true;
+  if (values.size() < 3 || values[2] == 0) return false;
+  if (values.size() < 5 || (values[4] != 2 && values[4] != 3))
+    return values.size() < 4 || values[3] <= std::max<uint64_t>(most, 1 << 20);
   if (chunk.size() < 12 || load_be32(chunk.data()) != 0) return false;
   const uint64_t total = load_be32(&chunk[4]), step = load_be32(&chunk[8]);
-  if (total > most || step == 0) return false;
-  return filter.id == kLz4
-             ? check_lz4(chunk.subspan(12), total, step)
-             : check_bitshuffle(chunk.subspan(12), total, step, values[2], values[4] == 2);
+  return total <= most && step > 0 &&
+         check_bitshuffle(chunk.subspan(12), total, step, values[2], values[4] == 2);
 }
 
 }  // namespace safeio::hdf5

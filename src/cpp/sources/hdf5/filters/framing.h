@@ -1,11 +1,16 @@
 #pragma once
 
+#include <optional>
+
 #include "sources/hdf5/format/messages.h"
 
 namespace safeio::hdf5 {
 
-/// Whether the sizes that a chunk states fit the chunk, and give at most `most` bytes. The common
-/// plugins take them on trust. True for any other filter.
+/// Takes a block that starts with its size off `rest`.
+std::optional<Bytes> next_block(Bytes& rest);
+
+/// Whether the sizes that a chunk of Bitshuffle states fit the chunk, and give at most `most`
+/// bytes. Its plugin takes them on trust. True for a filter that is not known.
 bool is_well_framed(const Filter& filter, Bytes chunk, uint64_t most);
 
 }  // namespace safeio::hdf5

@@ -143,10 +143,14 @@ void add_plugin_folder(const std::string& folder) {
   CHECK_HDF5(H5PLprepend(folder.c_str()));
 }
 
-bool has_foreign_filter(int id) {
-  if (id == Filter::kSzip) return unszip != nullptr;
+void require_foreign_filter(const Filter& filter) {
   const Lock lock;
-  return plugin(id) != nullptr;
+  if (filter.id == Filter::kSzip ? unszip != nullptr : plugin(filter.id) != nullptr) return;
+  throw format_error("filter",
+                     cat("the dataset needs the HDF5 filter ", quote(filter.name), " (number ",
+                         filter.id, "), which is not installed"),
+                     "run `pip install hdf5plugin`, which has the common filters, or set "
+                     "HDF5_PLUGIN_PATH to the folder that holds this one");
 }
 
 size_t undo_foreign(const Filter& filter, Bytes in, std::span<uint8_t> out) {

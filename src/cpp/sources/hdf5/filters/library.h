@@ -13,7 +13,8 @@ std::string library_version();
 /// Adds a folder to those that are searched for filter plugins.
 void add_plugin_folder(const std::string& folder);
 
-bool has_foreign_filter(int id);
+/// Throws an error that names the filter, unless it is there.
+void require_foreign_filter(const Filter& filter);
 
 /// For a filter that is there. Returns how many bytes of `out` it filled, or throws a Format error.
 size_t undo_foreign(const Filter& filter, Bytes in, std::span<uint8_t> out);

@@ -1,9 +1,6 @@
 #include "sources/hdf5/filters/unfilter.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
-#include <new>
 
 #include "errors/error.h"
 #include "sources/hdf5/filters/bit_packing.h"
@@ -79,24 +76,15 @@ bool keeps_size(const Filter& filter) {
 }
 
 bool is_own(const Filter& filter) {
-  return keeps_size(filter) || filter.id == Filter::kDeflate || filter.id == Filter::kLzf ||
+  return keeps_size(filter) || Codecs::has(filter.id) || filter.id == Filter::kLzf ||
          filter.id == Filter::kNbit || filter.id == Filter::kScaleOffset;
 }
 
 }  // namespace
 
-void Unfilter::Free::operator()(libdeflate_decompressor* inflater) const {
-  libdeflate_free_decompressor(inflater);
-}
-
 void Unfilter::require(std::span<const Filter> filters) {
   for (const Filter& filter : filters) {
-    if (is_own(filter) || has_foreign_filter(filter.id)) continue;
-    throw format_error("filter",
-                       cat("the dataset needs the HDF5 filter ", quote(filter.name), " (number ",
-                           filter.id, "), which is not installed"),
-                       "run `pip install hdf5plugin`, which has the common filters, or set "
-                       "HDF5_PLUGIN_PATH to the folder that holds this one");
+    if (!is_own(filter)) require_foreign_filter(filter);
   }
 }
 
@@ -112,24 +100,11 @@ void Unfilter::check_growth(std::span<const Filter> filters, uint64_t stored, ui
     damaged(cat("its ", with_commas(stored), " bytes cannot inflate to ", with_commas(bytes)));
 }
 
-size_t Unfilter::inflate(Bytes in, std::span<uint8_t> out) {
-  if (!inflater_) inflater_.reset(libdeflate_alloc_decompressor());
-  if (!inflater_) throw std::bad_alloc();
-  size_t size = 0;
-  const libdeflate_result result = libdeflate_zlib_decompress(inflater_.get(), in.data(), in.size(),
-                                                              out.data(), out.size(), &size);
-  if (result == LIBDEFLATE_BAD_DATA) damaged("its gzip data is invalid");
-  if (result != LIBDEFLATE_SUCCESS) damaged("its gzip data inflates to the wrong size");
-  return size;
-}
-
 size_t Unfilter::undo(const Filter& filter, Bytes in, std::span<uint8_t> out) {
   switch (filter.id) {
     case Filter::kShuffle:
       unshuffle(in, filter.values[0], out.data());
       return in.size();
-    case Filter::kDeflate:
-      return inflate(in, out);
     case Filter::kNbit:
       return undo_nbit(filter, in, out);
     case Filter::kScaleOffset:
@@ -138,7 +113,8 @@ size_t Unfilter::undo(const Filter& filter, Bytes in, std::span<uint8_t> out) {
       if (const auto size = lzf_decompress(in, out)) return *size;
       damaged("its LZF data is invalid");
     default:
-      return undo_foreign(filter, in, out);
+      return Codecs::has(filter.id) ? codecs_.inflate(filter, in, out)
+                                    : undo_foreign(filter, in, out);
   }
 }
 

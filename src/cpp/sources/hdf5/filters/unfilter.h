@@ -1,11 +1,8 @@
 #pragma once
 
 #include <array>
-#include <memory>
 
-#include "sources/hdf5/format/messages.h"
-
-struct libdeflate_decompressor;
+#include "sources/hdf5/filters/codecs.h"
 
 namespace safeio::hdf5 {
 
@@ -23,15 +20,10 @@ class Unfilter {
   void run(std::span<const Filter> filters, uint32_t skipped, Bytes stored, std::span<uint8_t> out);
 
  private:
-  struct Free {
-    void operator()(libdeflate_decompressor* inflater) const;
-  };
-
-  /// These return how many bytes of `out` they filled.
+  /// Returns how many bytes of `out` it filled.
   size_t undo(const Filter& filter, Bytes in, std::span<uint8_t> out);
-  size_t inflate(Bytes in, std::span<uint8_t> out);
 
-  std::unique_ptr<libdeflate_decompressor, Free> inflater_;
+  Codecs codecs_;
   std::array<Scratch, 2> between_;
 };
 

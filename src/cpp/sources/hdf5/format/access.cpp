@@ -10,6 +10,19 @@
 
 namespace safeio::hdf5 {
 
+uint64_t Volume::place_of(uint64_t address) const {
+  if (moves == nullptr) return address;
+  const auto next = moves->upper_bound(address);
+  if (next == moves->begin()) return address;
+  const auto& [start, moved] = *std::prev(next);
+  return address - start < moved.size ? moved.address + (address - start) : address;
+}
+
+const Moves* Files::keep(size_t file, Moves moves) {
+  const std::lock_guard lock(mutex_);
+  return &moves_.try_emplace(file, std::move(moves)).first->second;
+}
+
 Files::Node Files::find(const Key& key) {
   const std::lock_guard lock(mutex_);
   if (const auto found = recent_.find(key); found != recent_.end()) return found->second;
@@ -50,6 +63,7 @@ void Access::verify() {
 
 Buffer Access::read(const Volume& volume, uint64_t address, uint64_t count, std::string_view part) {
   constexpr uint64_t kPage = 16 << 10;
+  address = volume.place_of(address);
   if (!volume.holds(address, count)) throw_damaged(part, "it lies outside the file");
   if (constexpr uint64_t kMost = 1 << 30; count > kMost) throw_damaged(part, "it is over 1 GiB");
   poll_interrupt();
@@ -79,6 +93,7 @@ Buffer Access::read(const Volume& volume, uint64_t address, uint64_t count, std:
 
 Buffer Access::read_up_to(const Volume& volume, uint64_t address, uint64_t most,
                           std::string_view part) {
+  address = volume.place_of(address);
   return read(volume, address, std::min(most, volume.size - std::min(address, volume.size)), part);
 }
 

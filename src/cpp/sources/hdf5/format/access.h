@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <memory>
 #include <unordered_map>
 
@@ -13,6 +14,14 @@
 
 namespace safeio::hdf5 {
 
+/// Bytes of a file.
+struct Extent {
+  uint64_t address = 0, size = 0;
+};
+
+/// Where structures are, by the address that they should be at.
+using Moves = std::map<uint64_t, Extent>;
+
 /// One HDF5 file, as its superblock describes it.
 struct Volume {
   size_t file = 0;    ///< Its number in the FileSet.
@@ -20,6 +29,10 @@ struct Volume {
   uint64_t size = 0;  ///< From there on.
   Widths widths;
   uint64_t root = kNone, extension = kNone;
+  const Moves* moves = nullptr;  ///< If it has an image of the cache. Its Files own them.
+
+  /// Where a byte of a structure really is.
+  [[nodiscard]] uint64_t place_of(uint64_t address) const;
 
   [[nodiscard]] bool holds(uint64_t address, uint64_t count) const {
     return address <= size && count <= size - address;
@@ -38,6 +51,7 @@ class Files {
 
   [[nodiscard]] Node find(const Key& key);
   void keep(const Key& key, Node node);
+  const Moves* keep(size_t file, Moves moves);  ///< For good.
 
   /// Keeps the first word of rows that have no data behind them. Those may be read from a cache
   /// ever after, so the readers look here.
@@ -58,6 +72,7 @@ class Files {
   ForkSafeMutex mutex_;
   Nodes recent_, older_;
   uint64_t recent_bytes_ = 0;
+  std::map<size_t, Moves> moves_;
   Notice unwritten_;
   std::atomic<bool> noted_ = false;
 };

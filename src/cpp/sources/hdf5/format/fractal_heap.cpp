@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "sources/hdf5/filters/unfilter.h"
 #include "sources/hdf5/format/btree2.h"
 
 namespace safeio::hdf5 {
@@ -16,16 +17,16 @@ constexpr std::string_view kPart = "heap of links or attributes";
 FractalHeap::FractalHeap(Access& access, const Volume& volume, uint64_t address)
     : access_(access), volume_(volume) {
   const Widths widths = volume.widths;
+  const Buffer start = access.read(volume, address, 9, kPart);
+  const uint64_t filter_bytes = load<uint16_t>(&start[7]);
+  const uint64_t more = filter_bytes > 0 ? widths.length + 4 + filter_bytes : 0;
   const Buffer bytes =
-      access.read(volume, address, 26 + 3 * widths.address + 12 * widths.length, kPart);
+      access.read(volume, address, 26 + 3 * widths.address + 12 * widths.length + more, kPart);
   Cursor at(bytes, widths, kPart);
   at.signature("FRHP");
   at.version(0, 0);
   id_bytes_ = at.number(2);
-  if (at.number(2) != 0) {
-    throw format_error(kPart, "the group is damaged, or has its links compressed",
-                       "copy its datasets into an ordinary group");
-  }
+  at.skip(2);
   verify_checksum(bytes, kPart);
   checksummed_ = (at.byte() & 2) != 0;
   const uint64_t largest_object = at.number(4);
@@ -44,6 +45,36 @@ FractalHeap::FractalHeap(Access& access, const Volume& volume, uint64_t address)
                  root_rows_ + std::bit_width(width_ * first_bytes_) <= 64,
              "its sizes are absurd");
   size_bytes_ = std::min(width_for(most_direct_bytes_ - 1), width_for(largest_object));
+  if (filter_bytes == 0) return;
+  root_stored_ = {at.length(), static_cast<uint32_t>(at.number(4))};
+  filters_ = parse_filters(at.take(filter_bytes));
+  Unfilter::require(filters_);
+}
+
+FractalHeap::Filtered FractalHeap::take_filtered(Cursor& at) const {
+  if (filters_.empty()) return {};
+  return {at.length(), static_cast<uint32_t>(at.number(4))};
+}
+
+Buffer FractalHeap::read(uint64_t address, uint64_t size, Filtered stored) {
+  if (filters_.empty()) return access_.read(volume_, address, size, kPart);
+  const Buffer packed = access_.read(volume_, address, stored.size, kPart);
+  if (size > most_bytes()) throw_damaged(kPart, "its sizes are absurd");
+  Buffer bytes(size);
+  try {
+    Unfilter().run(filters_, stored.skipped, packed, bytes);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Format) throw;
+    throw_damaged(kPart, error.cause);
+  }
+  return bytes;
+}
+
+uint64_t FractalHeap::most_bytes() const {
+  constexpr uint64_t kMostGrowth = 1032;  // Of gzip.
+  return filters_.empty()
+             ? volume_.size
+             : std::min(times(volume_.size, kMostGrowth), access_.files.limits.chunk_bytes);
 }
 
 uint64_t FractalHeap::block_bytes(uint64_t row) const {
@@ -54,25 +85,32 @@ Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
   const size_t address_bytes = volume_.widths.address, prefix = 5 + address_bytes + offset_bytes_;
   const uint64_t first_row = width_ * first_bytes_;
   uint64_t address = root_, bytes = first_bytes_;
+  Filtered stored = root_stored_;
+  // In a heap with filters, the entries of the blocks that hold objects are longer.
+  const uint64_t direct_entries = width_ * (std::bit_width(most_direct_bytes_ / first_bytes_) + 1);
+  const auto entry_at = [&](uint64_t number) {
+    const uint64_t more = filters_.empty() ? 0 : volume_.widths.length + 4;
+    return prefix + number * address_bytes + std::min(number, direct_entries) * more;
+  };
   for (uint64_t rows = root_rows_; rows > 0;) {
-    const auto table =
-        access_.checked(volume_, address, prefix + rows * width_ * address_bytes + 4, kPart);
+    const auto table = access_.checked(volume_, address, entry_at(rows * width_) + 4, kPart);
     Cursor at(*table, volume_.widths, kPart);
     at.signature("FHIB");
     const uint64_t row = std::bit_width(offset / first_row);
     at.require(row < rows, "an object lies outside it");
     bytes = block_bytes(row);
     offset -= row == 0 ? 0 : bytes * width_;
-    at.skip(prefix - 4 + (row * width_ + offset / bytes) * address_bytes);
+    at.skip(entry_at(row * width_ + offset / bytes) - 4);
     address = at.address();
+    if (bytes <= most_direct_bytes_) stored = take_filtered(at);
     offset %= bytes;
     rows = bytes <= most_direct_bytes_ ? 0 : std::bit_width(bytes / first_row);
     at.require(rows <= row, "its blocks do not get smaller");
   }
   if (!blocks_.contains(address)) {
-    Buffer block = access_.read(volume_, address, bytes, kPart);
+    Buffer block = read(address, bytes, stored);
     Cursor at(block, volume_.widths, kPart);
-    at.require((bytes_read_ += bytes) <= volume_.size, "its blocks overlap");
+    at.require((bytes_read_ += bytes) <= most_bytes(), "its blocks overlap");
     at.signature("FHDB");
     if (checksummed_) {
       at.skip(prefix - 4);
@@ -91,17 +129,20 @@ Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
 Buffer FractalHeap::huge(Cursor id) {
   const Widths widths = volume_.widths;
   Buffer record;
-  if (id_bytes_ <= widths.address + widths.length) {
+  const uint64_t place_bytes =
+      widths.address + widths.length + (filters_.empty() ? 0 : 4 + widths.length);
+  if (id_bytes_ <= place_bytes) {
     const uint64_t wanted = id.number(std::min<size_t>(id_bytes_ - 1, 8));
     record = BTree2(access_, volume_, huge_index_, kPart).find(access_, [&](Cursor at) {
-      at.skip(widths.address + widths.length);
+      at.skip(place_bytes);
       const uint64_t number = at.length();
       return number < wanted ? -1 : static_cast<int>(number > wanted);
     });
     id = {record, widths, kPart};
   }
   const uint64_t address = id.address();
-  return access_.read(volume_, address, id.length(), kPart);
+  const Filtered stored = take_filtered(id);
+  return read(address, id.length(), stored);
 }
 
 Buffer FractalHeap::get(Bytes id) {
@@ -118,7 +159,7 @@ Buffer FractalHeap::get(Bytes id) {
     const Bytes tiny = at.take((first & 15) + 1);
     return {tiny.begin(), tiny.end()};
   }
-  at.require((bytes_given_ += object.size()) <= volume_.size, "its objects overlap");
+  at.require((bytes_given_ += object.size()) <= most_bytes(), "its objects overlap");
   return object;
 }
 

@@ -12,6 +12,7 @@ constexpr std::string_view kLocal = "heap of names", kGlobal = "heap of variable
 /// The Extent of each object of a collection, by its number. Damage ends the list, since those
 /// before it are still good. A number that is absent or ambiguous has the address 0 or kNone.
 Buffer index_collection(Access& access, const Volume& volume, uint64_t address) {
+  address = volume.place_of(address);
   const uint64_t header = padded(8 + volume.widths.length);
   const Buffer start = access.read(volume, address, header, kGlobal);
   Cursor at(start, volume.widths, kGlobal);

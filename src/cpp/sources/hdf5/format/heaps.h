@@ -18,11 +18,6 @@ class LocalHeap {
   uint64_t given_ = 0;
 };
 
-/// A run of a file's bytes, by their address.
-struct Extent {
-  uint64_t address = 0, size = 0;
-};
-
 /// Where an object of a global heap lies. `id` is at its collection's address and its number.
 Extent find_in_global_heap(Access& access, const Volume& volume, Cursor id);
 

@@ -20,7 +20,8 @@ struct Space {
 /// One step of a dataset's filter pipeline.
 struct Filter {
   static constexpr int kDeflate = 1, kShuffle = 2, kFletcher32 = 3, kSzip = 4, kNbit = 5,
-                       kScaleOffset = 6, kLzf = 32000;
+                       kScaleOffset = 6, kLzf = 32000, kBlosc = 32001, kLz4 = 32004,
+                       kBitshuffle = 32008, kZstd = 32015;
 
   int id = 0;
   std::string name;

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "io/sniff.h"
+#include "sources/hdf5/format/cache_image.h"
 #include "sources/hdf5/format/object.h"
 #include "storage/errand.h"
 
@@ -144,11 +145,10 @@ Volume read_superblock(Access& access, size_t number) {
     error.fault = Fault::CutShort;
     throw std::move(error);
   }
-  if (volume.extension != kNone &&
-      Object(access, {volume, volume.extension}).has(Message::CacheImage)) {
-    throw format_error(kPart, "the file keeps its headers in an image of HDF5's cache",
-                       "run `h5clear -m` on a copy");
-  }
+  if (volume.extension == kNone) return volume;
+  const Buffer image = Object(access, {volume, volume.extension}).own(Message::CacheImage);
+  if (!image.empty())
+    volume.moves = access.files.keep(number, read_cache_image(access, volume, image));
   return volume;
 }
 
