@@ -2,8 +2,8 @@
 
     python -m benchmarks.hdf5 [--sets images,rows] [--rounds 3] [--evict] [--no-workers]
 
-Every turn starts cold: it opens the file, with nothing inflated and no thread running. Ours reads a
-whole epoch. A peer stops early once its time is up, and its workers' start is not counted.
+Every turn is one whole epoch, timed from before the file is opened, with nothing inflated and no
+thread or worker running. Short trials first find h5py's fastest way for each layout.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import itertools
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -20,18 +21,33 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin
 import numpy as np
 from numpy.typing import NDArray
 
 import safeio
 from benchmarks.measure import WORK, Spread, machine, print_table, ratio, save_json, take_turns
-from safeio._formats.hdf5.headers import library_version
 
 BATCH = 100
 IMAGE = (96, 96, 3)
-WAYS = "sorted indices", "row by row"
-NO_SIEVE = ", no sieve buffer"
-"""HDF5 fetches 64 KiB for each small read of contiguous data. h5py's low-level API can stop it."""
+CHUNKED = {
+    "gzip": {"compression": "gzip"},
+    "blosc": hdf5plugin.Blosc(),
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(),
+}
+
+
+@dataclass(frozen=True)
+class Way:
+    """How h5py reads. Unless `buffered`, HDF5's sieve buffer and chunk cache are off: the first
+    fetches 64 KiB for each small read, and the second costs a copy."""
+
+    reading: str
+    buffered: bool
+
+    def __str__(self) -> str:
+        return self.reading + ("" if self.buffered else ", unbuffered")
 
 
 @dataclass(frozen=True)
@@ -42,12 +58,16 @@ class DataSet:
     chunk_rows: int = 0
     chunk_memory: int = 2**29
     matlab: bool = False
+    codec: str = "gzip"
 
 
 SETS = {
     "images": DataSet("96x96x3 uint8, contiguous", 20_000, IMAGE),
     "rows": DataSet("128 float32, contiguous", 500_000, (128,)),
     "gzip1": DataSet("96x96x3, gzip, 1 row a chunk", 6_400, IMAGE, 1),
+    "blosc": DataSet("96x96x3, Blosc, 1 row a chunk", 20_000, IMAGE, 1, codec="blosc"),
+    "zstd": DataSet("96x96x3, Zstd, 1 row a chunk", 12_800, IMAGE, 1, codec="zstd"),
+    "lz4": DataSet("96x96x3, LZ4, 1 row a chunk", 20_000, IMAGE, 1, codec="lz4"),
     # A budget of a tenth of the data, so that the block shuffle is what is measured.
     "gzip64": DataSet("96x96x3, gzip, 64 rows a chunk", 12_800, IMAGE, 64, 12_800 * 27_648 // 10),
     "matlab": DataSet("6,000 float64 from MATLAB, samples last", 4_000, (6_000,), matlab=True),
@@ -73,13 +93,14 @@ def make_images(count: int, photos: Path | None) -> NDArray[np.uint8]:
 def write_images(file: h5py.File, data: DataSet, photos: Path | None) -> None:
     """A few hundred images, repeated, which saves compressing them all."""
     images, step = make_images(320, photos), data.chunk_rows
-    options = {"chunks": (step, *IMAGE), "compression": "gzip"} if step else {}
+    options = {"chunks": (step, *IMAGE), **CHUNKED[data.codec]} if step else {}
     x = file.create_dataset("x", (data.rows, *IMAGE), np.uint8, **options)
     x[: len(images)] = images
+    file.flush()
     for row in range(len(images), data.rows, step or 1):
         if step:
-            _, chunk = x.id.read_direct_chunk((row % len(images), 0, 0, 0))
-            x.id.write_direct_chunk((row, 0, 0, 0), chunk)
+            skipped, chunk = x.id.read_direct_chunk((row % len(images), 0, 0, 0))
+            x.id.write_direct_chunk((row, 0, 0, 0), chunk, skipped)
         else:
             x[row] = images[row % len(images)]
 
@@ -118,54 +139,81 @@ def ours(path: Path, data: DataSet, threads: int) -> Iterator[Any]:
 class Peer:
     """h5py's batches by number, as a DataLoader wants them. Each process opens the file itself."""
 
-    def __init__(self, path: Path, data: DataSet, way: str) -> None:
+    def __init__(self, path: Path, data: DataSet, way: Way) -> None:
         self.path, self.data, self.way = path, data, way
+        self.in_order = way.reading == "in order"
+        # In order, a batch is whole chunks, so that none is inflated twice.
+        self.batch = BATCH + -BATCH % data.chunk_rows if self.in_order else BATCH
         self.order = np.random.default_rng(0).permutation(data.rows)
         self.x: Any = None
 
     def __len__(self) -> int:
-        return self.data.rows // BATCH
+        return self.data.rows // self.batch
 
     def __getitem__(self, number: int) -> NDArray[Any]:
         if self.x is None:
             self.x = self.open()["x"]
-        rows = slice(number * BATCH, (number + 1) * BATCH)
-        if self.way.startswith("row by row"):
-            return np.stack([self.take(row) for row in self.order[rows].tolist()])
-        return self.take(rows if self.way == "in order" else np.sort(self.order[rows]))
+        places = slice(number * self.batch, (number + 1) * self.batch)
+        if self.in_order:
+            return self.take(places)
+        if self.way.reading == "sorted indices":
+            return self.take(np.sort(self.order[places]))
+        rows = self.order[places].tolist()
+        batch = np.empty((len(rows), *self.data.shape), self.x.dtype)
+        if self.way.reading == "low-level":
+            self.read_into(batch, rows)
+        else:
+            for place, row in enumerate(rows):
+                batch[place] = self.take(row)
+        return batch
 
     def open(self) -> h5py.File:
-        if not self.way.endswith(NO_SIEVE):
-            budget = self.data.chunk_memory if self.data.chunk_rows > 1 else None
-            return h5py.File(self.path, rdcc_nbytes=budget)
         access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-        access.set_sieve_buf_size(0)
+        if not self.way.buffered:
+            access.set_sieve_buf_size(0)
+            access.set_cache(0, 0, 0, 0.75)
         return h5py.File(h5py.h5f.open(os.fsencode(self.path), h5py.h5f.ACC_RDONLY, access))
 
     def take(self, rows: Any) -> NDArray[Any]:
         return np.ascontiguousarray(self.x[:, rows].T) if self.data.matlab else self.x[rows]
 
+    def read_into(self, batch: NDArray[Any], rows: list[int]) -> None:
+        """Each row goes straight to its place, with no array in between."""
+        dataset, count = self.x.id, (1, *self.data.shape)
+        stored, kind, memory = (
+            dataset.get_space(),
+            dataset.get_type(),
+            h5py.h5s.create_simple(count),
+        )
+        zeros = (0,) * len(self.data.shape)
+        for row, into in zip(rows, batch, strict=True):
+            stored.select_hyperslab((row, *zeros), count)
+            dataset.read(memory, stored, into, kind)
 
-def alone(path: Path, data: DataSet, way: str) -> Iterator[Any]:
+
+def ways_for(data: DataSet) -> list[Way]:
+    """Shuffled rows from large chunks would cost h5py a chunk each, so there it reads in order."""
+    readings = ["sorted indices", "row by row", *([] if data.matlab else ["low-level"])]
+    readings = ["in order"] if data.chunk_rows > 1 else readings
+    return [Way(reading, buffered) for reading in readings for buffered in (True, False)]
+
+
+def alone(path: Path, data: DataSet, way: Way) -> Iterator[Any]:
     peer = Peer(path, data, way)
     return (peer[number] for number in range(len(peer)))
 
 
-def in_workers(path: Path, data: DataSet, way: str, workers: int) -> Iterator[Any]:
+def in_workers(path: Path, data: DataSet, way: Way, workers: int) -> Iterable[Any]:
     from torch.utils.data import DataLoader
 
-    batches = iter(DataLoader(Peer(path, data, way), batch_size=None, num_workers=workers))
-    for _ in range(workers):
-        next(batches)
-    return batches
+    return DataLoader(Peer(path, data, way), batch_size=None, num_workers=workers)
 
 
-def turn(start: Callable[[], Iterable[Any]], seconds: float, cold: Path | None) -> float:
+def turn(start: Callable[[], Iterable[Any]], cold: Path | None, seconds: float = math.inf) -> float:
     if cold:
         evict(cold)
-    batches, rows = start(), 0
-    began = time.perf_counter()
-    for batch in batches:
+    rows, began = 0, time.perf_counter()
+    for batch in start():
         rows += len(batch)
         if time.perf_counter() - began > seconds:
             break
@@ -177,25 +225,19 @@ def compare(name: str, options: argparse.Namespace) -> dict[str, list[float]]:
     path = prepare(name, options.photos)
     cold = path if options.evict else None
 
-    def peer(start: Callable[..., Iterable[Any]], *arguments: Any) -> Callable[[], float]:
-        return partial(turn, partial(start, path, data, *arguments), options.seconds, cold)
+    def epoch(start: Callable[..., Iterable[Any]], *arguments: Any) -> partial[float]:
+        return partial(turn, partial(start, path, data, *arguments), cold)
 
-    def faster(suffix: str) -> str:
-        trials = take_turns({way + suffix: peer(alone, way + suffix) for way in WAYS}, 3, False)
-        return max(trials, key=lambda way: max(trials[way]))
-
-    way = faster("")
-    contenders = {
-        "safeio": partial(turn, partial(ours, path, data, options.threads), float("inf"), cold),
-        f"h5py, {way}": peer(alone, way),
-        "h5py, in order": peer(alone, "in order"),
-    }
-    if not data.chunk_rows and not data.matlab:
-        tuned = faster(NO_SIEVE)
-        contenders[f"h5py, {tuned}"] = peer(alone, tuned)
+    ways = {str(way): way for way in ways_for(data)}
+    turn(partial(ours, path, data, options.threads), None)  # Brings the file into the page cache.
+    trials = {title: partial(epoch(alone, way), options.seconds) for title, way in ways.items()}
+    rates = take_turns(trials, 2, warm_up=False)
+    way = ways[max(rates, key=lambda title: max(rates[title]))]
+    contenders = {"safeio": epoch(ours, options.threads), f"h5py, {way}": epoch(alone, way)}
     if options.workers and importlib.util.find_spec("torch"):
-        contenders[f"h5py, {options.threads} workers"] = peer(in_workers, way, options.threads)
-    return take_turns(contenders, options.rounds, warm_up=not options.evict)
+        importlib.import_module("torch")
+        contenders[f"h5py, {options.threads} workers"] = epoch(in_workers, way, options.threads)
+    return take_turns(contenders, options.rounds, warm_up=False)
 
 
 def main() -> None:
@@ -203,8 +245,8 @@ def main() -> None:
     parser.add_argument("--sets", default=",".join(SETS), help="among %(default)s")
     parser.add_argument("--photos", type=Path, help="a folder of photographs to make the images of")
     parser.add_argument("--threads", type=int, default=2, help="ours, and the peer's workers")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.5, help="of a peer's turn")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=0.2, help="of a trial")
     parser.add_argument("--evict", action="store_true", help="empty the page cache for each turn")
     parser.add_argument("--no-workers", dest="workers", action="store_false")
     parser.add_argument("--prepare", action="store_true", help="only write the files")
@@ -218,7 +260,7 @@ def main() -> None:
     if options.prepare:
         return
 
-    print(f"{machine()}\nHDF5 {library_version()}; h5py {h5py.__version__}", end=" ")
+    print(f"{machine()}\nh5py {h5py.__version__}", end=" ")
     print(f"with HDF5 {h5py.version.hdf5_version}; batches of {BATCH}; {options.threads} threads")
     if not importlib.util.find_spec("torch"):
         print("torch is absent, so h5py does not run in DataLoader workers")
