@@ -87,7 +87,7 @@ check_conda() {
   local env=${SAFEIO_CONDA_ENV:-$PWD/env}
   [[ -d $env ]] || micromamba create --quiet -y -p "$env" -c conda-forge python pip cxx-compiler \
     'libopencv>=5' 'hdf5>=2' 'libjpeg-turbo>=3' libpng libtiff libdeflate libhwy libiconv zlib \
-    giflib libwebp libavif openjpeg simdjson
+    giflib libwebp libavif openjpeg simdjson blosc lz4-c zstd
   set +u # Activation scripts read unset variables.
   eval "$(micromamba shell activate --shell bash --prefix "$env")"
   set -u

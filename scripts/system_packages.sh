@@ -6,7 +6,8 @@ packages=("$@")
 if [[ $# -eq 0 ]]; then
   packages=(g++ python3-dev python3-venv libopencv-core-dev libopencv-imgproc-dev
     libopencv-imgcodecs-dev libjpeg-dev libpng-dev libtiff-dev libhdf5-dev libdeflate-dev libhwy-dev
-    libgif-dev libwebp-dev libavif-dev libopenjp2-7-dev libgdcm-dev libsimdjson-dev zlib1g-dev)
+    libgif-dev libwebp-dev libavif-dev libopenjp2-7-dev libgdcm-dev libsimdjson-dev zlib1g-dev
+    libblosc-dev liblz4-dev libzstd-dev)
 fi
 if ! command -v apt-get >/dev/null; then
   echo "There is no apt here. Install the equivalents of these yourself: ${packages[*]}" >&2

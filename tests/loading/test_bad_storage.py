@@ -128,7 +128,7 @@ def test_ctrl_c_breaks_off_a_hung_opening(run, kind):
             rec=lambda: _core.recordio.RecordSource([(path, None)], labels, limits),
             ctf=lambda: _core.tables.infer_streams(path, limits),
             ark=lambda: _core.tables.KaldiSource(path, False, b"", False, limits),
-            contiguous=lambda: _core.hdf5.read_headers(path, None, limits),
+            contiguous=lambda: _core.hdf5.read_headers(path, None, True, limits),
         )[{kind!r}]
         disk.hang = 1
         send = lambda: (disk.until_stuck(), os.kill(os.getpid(), signal.SIGINT))
