@@ -188,7 +188,18 @@ def shards():
 def write_seeds(folder):
     """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
     random = np.random.default_rng(0)
-    for target in (recordio, lists, images, jpeg_seeking, lzf, hdf5, ctf, kaldi, annotations, shards):
+    for target in (
+        recordio,
+        lists,
+        images,
+        jpeg_seeking,
+        lzf,
+        hdf5,
+        ctf,
+        kaldi,
+        annotations,
+        shards,
+    ):
         seeds = folder / target.__name__
         seeds.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(target()):
