@@ -1,9 +1,8 @@
 """Flips single bits in a file of each image format: python -m image.bit_flips [FLIPS].
 
-It prints, as JSON, how many of each format's flips were refused, warned of, harmless or unnoticed.
+It prints the rows of the table in docs/reliability.md.
 """
 
-import json
 import sys
 from collections import Counter
 
@@ -43,10 +42,11 @@ def sweep(file, flips):
 
 
 def main(flips=500):
-    totals = {}
     for name, file in small_files().items():
-        totals[name] = Counter(result for _, result in sweep(file, flips))
-    print(json.dumps(totals))
+        counts = Counter(result for _, result in sweep(file, flips))
+        told = counts["refused"] + counts["warned"]
+        numbers = (counts.total(), counts["harmless"], told, counts["unnoticed"])
+        print(f"| {name} |", *(f"{number:,} |" for number in numbers), flush=True)
 
 
 if __name__ == "__main__":

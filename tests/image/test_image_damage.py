@@ -31,32 +31,28 @@ JPEGS = {
 }
 
 
-def test_flipped_bits_never_crash_hang_or_print():
+def output_of(module):
     child = subprocess.run(
-        [sys.executable, "-m", "image.bit_flips"],
+        [sys.executable, "-m", module],
         cwd=Path(__file__).parents[1],
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=280,
     )
     assert (child.returncode, child.stderr) == (0, "")
-    totals = json.loads(child.stdout)
-    assert {name: sum(counts.values()) for name, counts in totals.items()} == dict.fromkeys(
-        FILES, 500
-    )
-    assert not any("unnoticed" in totals[name] for name in FILES if name.startswith("PNG"))
+    return child.stdout
+
+
+def test_flipped_bits_never_crash_hang_or_print():
+    rows = [line.strip("| ").split(" | ") for line in output_of("image.bit_flips").splitlines()]
+    assert [row[0] for row in rows] == list(FILES)
+    for name, flips, _, told, changed in rows:
+        assert flips == "500" and told != "0", name
+        assert changed == "0" or not name.startswith("PNG"), name
 
 
 def test_a_low_address_space_limit_raises_in_every_codec():
-    child = subprocess.run(
-        [sys.executable, "-m", "image.low_memory"],
-        cwd=Path(__file__).parents[1],
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert (child.returncode, child.stderr) == (0, "")
-    outcomes = json.loads(child.stdout)
+    outcomes = json.loads(output_of("image.low_memory"))
     assert outcomes == {name: ["MemoryError", "decoded"] for name in FILES}
 
 
