@@ -15,6 +15,7 @@ build: $(VENV)/build.done
 	$(BIN)/pip install --quiet --no-build-isolation --editable .
 
 test: build $(VENV)/test.done
+	scripts/s3_server.sh $(VENV)/s3
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --ignore tests/compat/mxnet_parity
 	scripts/test_mxnet.sh $(MXNET_VENV) $(BIN)/python
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import errno as _errno
+import re as _re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 __all__ = [
     "ConfigError",
@@ -41,7 +42,7 @@ class SafeIOError(RuntimeError):
         cause = shortened(cause, _LONGEST) if isinstance(cause, str) else cause
         RuntimeError.__init__(self, cause)
         self.cause = cause
-        self.hint = hint
+        self.hint = without_secrets(hint)
 
     def _place(self) -> list[str]:
         return []
@@ -81,7 +82,7 @@ class StorageError(SafeIOError, OSError):
         errno: int | None = None,
     ) -> None:
         super().__init__(cause, hint=hint)
-        self.path = self.filename = path
+        self.path = self.filename = without_secrets(path)
         self.errno = errno
         self.strerror = self.cause
 
@@ -118,14 +119,14 @@ class DataError(SafeIOError):
         excerpt: str | None = None,
     ) -> None:
         super().__init__(cause, hint=hint)
-        self.path = path
+        self.path = without_secrets(path)
         self.record = record
-        self.key = key
+        self.key = without_secrets(key)
         self.offset = offset
         self.lineno = lineno
         self.colno = colno
         self.dataset = dataset
-        self.excerpt = excerpt
+        self.excerpt = without_secrets(excerpt)
 
     def _place(self) -> list[str]:
         def present(*parts: tuple[str, object]) -> str:
@@ -155,7 +156,7 @@ class MissingFileError(DataError, FileNotFoundError):
 
     def __init__(self, cause: str = "", *, suggestions: Iterable[str] = (), **where: Any) -> None:
         super().__init__(cause, **where)
-        self.suggestions = list(suggestions)
+        self.suggestions = list(map(without_secrets, suggestions))
         self.errno = _errno.ENOENT
         self.strerror = self.cause
         self.filename = self.path
@@ -231,13 +232,37 @@ class HDF5Error(DataError):
 
 def shortened(text: str, most: int) -> str:
     """At most so many characters: the middle goes, since both ends tell more."""
+    text = without_secrets(text)  # Half a URL would not be known for one.
     if len(text) <= most:
         return text
     return f"{text[: most * 2 // 3]} ... {text[most * 2 // 3 + 5 - most :]}"
 
 
+_T = TypeVar("_T")
+_URL = _re.compile(r"(?:\+[0-9a-f]{10})?://([^\s/?]*@)?([^\s?]*)(\?[^\s'\"]*[^\s'\",;:.)])?")
+_QUERY = _re.compile(r"(?<=\S)\?[\w%.-]+=[^\s'\",]*")  # Of a URL with a space in it.
+
+
+def without_secrets(text: _T) -> _T:
+    """Takes the password and the query out of any URL, and the tag that `_storage.urls` adds."""
+
+    def cleaned(url: _re.Match[str]) -> str:
+        user, place, query = url[1] or "", url[2], url[3] or ""
+        on_web = (
+            url.string[max(url.start() - 5, 0) : url.start()].lower().endswith(("http", "https"))
+        )
+        user = "" if on_web or ":" in user else user
+        return f"://{user}{place}{'' if on_web or '=' in query else query}"
+
+    if isinstance(text, str) and "://" in text:
+        return _QUERY.sub("", _URL.sub(cleaned, str(text)))  # type: ignore[return-value]
+    return text
+
+
 def printable(text: str, keep: str = "") -> str:
-    """Spell out control characters and undecodable bytes, apart from those in `keep`."""
+    """Spell out control characters and undecodable bytes, apart from those in `keep`. URLs lose
+    their secrets."""
+    text = without_secrets(text)
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else _escape(c) for c in text)

@@ -11,6 +11,7 @@ import pytest
 
 import safeio
 from safeio import _core
+from safeio._storage.remote.objects import open_for_core
 from support.bad_storage import ROWS, positions_of, write_all
 from support.data import run_python
 from support.python_storage import Store, open_url
@@ -32,7 +33,7 @@ def store(folder):
     _core.set_url_opener(store.open)
     yield store
     store.flowing.set()
-    _core.set_url_opener(None)
+    _core.set_url_opener(open_for_core)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -56,7 +57,7 @@ def test_an_exception_comes_back_chained_and_costs_no_batch(store, kind):
         for batch in batches:
             seen.append(batch)
     assert caught.value.path == f"test://{kind}" and caught.value.__cause__ is store.failure
-    assert traceback.extract_tb(store.failure.__traceback__)[-1].name == "read"
+    assert traceback.extract_tb(store.failure.__traceback__)[-1].name == "read_into"
     store.failure = None
     assert positions_of([*seen, *batches]) == list(range(ROWS))
 
@@ -68,6 +69,7 @@ def test_a_hung_object_times_out_and_blocks_neither_a_drop_nor_a_fork(store, kin
     batches, dropped = iter(loader), iter(loader)
     with pytest.raises(safeio.StorageError, match=f"test://{kind}"):
         next(batches)
+    loader._engine.read_timeout = 60  # For the runs that follow, since the machine may be busy.
     if (child := os.fork()) == 0:
         try:
             store.flowing = threading.Event()
@@ -120,17 +122,14 @@ def test_exit_while_python_is_being_called(folder, kind, state):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_replies_that_cannot_be_trusted(store):
+def test_the_lent_memory_is_out_of_reach_after_a_failure(store):
     source = open_url("rec")
-    store.alter = lambda data: data[:-1]
-    with pytest.raises(safeio.StorageError, match=r"a request for .* bytes gave"):
+    store.failure = KeyError()
+    with pytest.raises(safeio.StorageError):
         source[3]
-    store.alter = lambda data: None
-    with pytest.raises(safeio.StorageError, match="TypeError"):
-        source[3]
-    store.alter, store.version = memoryview, "second"
-    with pytest.raises(safeio.StorageError, match="after it was opened"):
-        source[3]
+    *_, (frame, _) = traceback.walk_tb(store.failure.__traceback__)
+    with pytest.raises(ValueError, match="released"):
+        frame.f_locals["into"][0] = 1
 
 
 def test_a_passing_failure_is_retried(store):

@@ -12,27 +12,25 @@ from safeio._formats.source import Source
 class Store:
     def __init__(self, folder):
         self.folder = Path(folder)
-        self.delay, self.failure, self.alter, self.version = 0, None, bytes, "first"
+        self.delay, self.failure, self.alter = 0, None, bytes
         self.flowing = threading.Event()
         self.flowing.set()
         self.waiting, self.most_waiting, self.threads = [], 0, set()
         self.objects = weakref.WeakSet()
 
-    def open(self, url):
+    def open(self, url, count, timeout):
         self.objects.add(made := Stored(self, self.folder / url.removeprefix("test://")))
         return made
 
 
 class Stored:
+    cache_key, version = b"", "first"
+
     def __init__(self, store, path):
         self.store, self.data = store, path.read_bytes()
         self.size = len(self.data)
 
-    @property
-    def version(self):
-        return self.store.version
-
-    def read(self, offset, count):
+    def read_into(self, offset, into, timeout):
         store = self.store
         store.threads.add(Path("/proc/thread-self/comm").read_text().strip())
         store.waiting.append(self)
@@ -42,7 +40,7 @@ class Stored:
         store.waiting.pop()
         if store.failure:
             raise store.failure
-        return store.alter(self.data[offset : offset + count])
+        into[:] = store.alter(self.data[offset : offset + len(into)])
 
 
 def open_url(kind):

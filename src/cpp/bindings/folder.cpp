@@ -117,8 +117,9 @@ void bind_folder(py::module_& module) {
       "path"_a, "limits"_a, "label_width"_a = 0, "first_line"_a = 0);
 
   py::class_<FolderSource, Source, std::shared_ptr<FolderSource>>(module, "FolderSource")
-      .def(py::init<std::shared_ptr<ImageList>, std::string, const LabelOptions&, const Limits&>(),
-           "images"_a, "root"_a, "labels"_a, "limits"_a)
+      .def(py::init<std::shared_ptr<ImageList>, std::string, const LabelOptions&, const Limits&,
+                    std::string>(),
+           "images"_a, "root"_a, "labels"_a, "limits"_a, "access"_a = "")
       .def("scan_labels", scan_labels<FolderSource>, "start"_a, "stop"_a);
 }
 

@@ -5,14 +5,17 @@
 #include "sources/recordio/index_file.h"
 #include "sources/recordio/record_source.h"
 #include "sources/recordio/scan.h"
+#include "storage/remote.h"
 
 namespace safeio::bindings {
 namespace {
 
 using recordio::RecordSource;
 
-py::tuple read_at(const File& file, uint64_t offset, const Limits& limits) {
+py::tuple read_at(const File& file, uint64_t offset, const Limits& limits, bool in_order) {
   Scratch scratch;
+  std::optional<Scanning> scanning;
+  if (in_order) scanning.emplace(file);
   const recordio::Record record = without_gil([&] {
     try {
       return recordio::read_record(file, offset, 0, limits, scratch);
@@ -75,7 +78,7 @@ void bind_recordio(py::module_& module) {
   py::class_<File>(module, "File")
       .def(py::init<std::string>(), "path"_a)
       .def_property_readonly("size", &File::size)
-      .def("read_at", read_at, "offset"_a, "limits"_a)
+      .def("read_at", read_at, "offset"_a, "limits"_a, "in_order"_a = false)
       .def("scan", scan_spans);
 
   module.def(

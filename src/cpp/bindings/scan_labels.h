@@ -2,6 +2,7 @@
 
 #include "bindings/bindings.h"
 #include "sources/sample_reader.h"
+#include "storage/wishes.h"
 
 namespace safeio::bindings {
 
@@ -15,6 +16,10 @@ py::tuple scan_labels(const LabelledSource& source, int64_t start, int64_t stop)
   std::vector<Error> errors;
   without_gil([&] {
     SampleReader reader(source, source.label_reader());
+    const ReadAhead ahead([&] {
+      const std::unique_ptr<Reader> scout = source.label_reader();
+      for (int64_t position = start; position < stop; ++position) scout->will_need(position);
+    });
     for (int64_t position = start; position < stop; ++position) {
       counts.push_back(0);
       ids.push_back(-1);

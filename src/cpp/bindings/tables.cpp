@@ -28,8 +28,9 @@ py::list infer_streams(const std::string& path, const Limits& limits) {
 }
 
 std::shared_ptr<KaldiSource> open_kaldi(const std::string& path, bool scp, const std::string& root,
-                                        bool targets, const Limits& limits) {
-  const kaldi::Options options{scp, root, targets};
+                                        bool targets, const Limits& limits,
+                                        const std::string& access) {
+  const kaldi::Options options{scp, root, targets, access};
   return without_gil([&] { return std::make_shared<KaldiSource>(path, options, limits); });
 }
 
@@ -65,7 +66,8 @@ void bind_tables(py::module_& module) {
   module.def("infer_streams", infer_streams, "path"_a, "limits"_a);
 
   py::class_<KaldiSource, Source, std::shared_ptr<KaldiSource>>(module, "KaldiSource")
-      .def(py::init(&open_kaldi), "path"_a, "scp"_a, "root"_a, "targets"_a, "limits"_a)
+      .def(py::init(&open_kaldi), "path"_a, "scp"_a, "root"_a, "targets"_a, "limits"_a,
+           "access"_a = "")
       .def_property_readonly("kind",
                              [](const KaldiSource& source) {
                                constexpr std::array kNames{"arrays", "examples", "chain examples"};

@@ -6,6 +6,7 @@
 
 #include "sources/fetching.h"
 #include "storage/storage.h"
+#include "storage/terms.h"
 
 namespace safeio {
 namespace {
@@ -42,6 +43,8 @@ IoPool::IoPool(const Source& source, std::span<const int64_t> positions, size_t 
     most_threads_ = fetchers;
     most_tasks_ = std::max(kFewTasks, 4 * fetchers);
     refill_at_ = most_tasks_ * 3 / 4;  // Waking a thread for each sample costs more than a call.
+  } else if (own_terms().remote) {
+    lookahead_.emplace(source, positions, first_place, crew, fetched_);
   }
 }
 
@@ -80,7 +83,9 @@ void IoPool::shift_gear(size_t end, size_t rows, int64_t delay) {
 }
 
 Fetched* IoPool::await(size_t first, size_t end) {
-  if (first == end || (first >= fetch_until_ && !holding_)) return nullptr;
+  if (first == end) return nullptr;
+  if (lookahead_) lookahead_->await(end);
+  if (first >= fetch_until_ && !holding_) return lookahead_ ? &fetched_ : nullptr;
   fetched_.demand(end);
   std::unique_lock lock(mutex_);
   demanded_ = std::max(demanded_, end);
@@ -94,6 +99,8 @@ Fetched* IoPool::await(size_t first, size_t end) {
 }
 
 void IoPool::passed(size_t place) {
+  if (lookahead_) lookahead_->passed(place);
+  if (lookahead_ && !holding_) return;
   const std::lock_guard lock(mutex_);
   for (; done_tasks_ > 0 && tasks_.front().end <= place; --done_tasks_) {
     fetched_.release(tasks_.front().share);
@@ -106,6 +113,7 @@ void IoPool::passed(size_t place) {
 
 void IoPool::stop() {
   fetched_.stop();
+  if (lookahead_) lookahead_->stop();
   const std::lock_guard lock(mutex_);
   has_work_.notify_all();
   has_bytes_.notify_all();
@@ -163,6 +171,7 @@ void IoPool::fetch_next(std::unique_lock<std::mutex>& lock, std::unique_ptr<Read
   holding_ = true;
   rouse();
   lock.unlock();
+  if (lookahead_) lookahead_->await(task.end);  // Or both would fetch the same bytes.
   const int64_t earlier_sleeps = sleeps();
   take_delay();
   {

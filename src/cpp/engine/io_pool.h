@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "engine/lookahead.h"
 #include "sources/source.h"
 #include "storage/crew.h"
 #include "storage/fetched.h"
@@ -13,7 +14,8 @@ namespace safeio {
 /// First one thread advises the system of the coming samples, which is all that a local disk needs.
 /// If the workers still wait, many threads fetch the bytes into memory. Each gear runs out a while
 /// after the last slow read, so that cached data costs nothing. A `FetchingSource` is always in the
-/// second gear.
+/// second gear. If the thread's `Terms` say that the source is remote, a `Lookahead` comes first,
+/// and the gears are for what that cannot foresee.
 class IoPool {
  public:
   /// The source, the positions and the crew must outlive it and its threads.
@@ -35,7 +37,7 @@ class IoPool {
   };
 
   /// Whether it holds bytes, and so needs to hear of `passed`.
-  [[nodiscard]] bool holding() const { return holding_; }
+  [[nodiscard]] bool holding() const { return holding_ || lookahead_; }
 
   /// The workers have read all places before this one.
   void passed(size_t place);
@@ -64,6 +66,7 @@ class IoPool {
   std::span<const int64_t> positions_;
   Crew& crew_;
   Fetched fetched_;
+  std::optional<Lookahead> lookahead_;
   std::atomic<size_t> advise_until_ = 0, fetch_until_ = 0;  ///< Where each gear runs out.
   std::atomic<int64_t> recent_delay_ = 0;
   std::atomic<bool> holding_ = false;

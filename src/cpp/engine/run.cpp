@@ -15,6 +15,22 @@ constexpr int64_t kClaimNanoseconds = 100'000;
 
 constexpr size_t kNowhere = SIZE_MAX;
 
+bool is_outage(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error.kind == ErrorKind::Storage;
+  } catch (...) {
+    return false;
+  }
+}
+
+/// One of several copies of a loader runs only some of the batches.
+std::span<const int64_t> reached(const Order& order, size_t batch_size) {
+  return std::span(order.positions)
+      .first(std::min(order.positions.size(), order.batches * batch_size));
+}
+
 }  // namespace
 
 class Run::State : public std::enable_shared_from_this<State> {
@@ -32,11 +48,13 @@ class Run::State : public std::enable_shared_from_this<State> {
     BatchDraft draft;
     size_t unfinished = 0;
     std::optional<Batch> ready;
+    std::exception_ptr outage;  ///< Its other rows are then not tried, each with its retries.
   };
 
   /// Rows that one worker has taken. `place` is the first one's in the order.
   struct Claim {
     size_t batch = 0, first_row = 0, rows = 0, place = 0;
+    std::exception_ptr outage;
   };
 
   void work(size_t number);
@@ -90,7 +108,8 @@ Run::State::State(std::shared_ptr<const Pipeline> pipeline, Order order, size_t 
       order_(std::move(order)),
       timeout_(timeout),
       assembler_(*pipeline_, order_, stopping_),
-      pool_(pipeline_->source(), order_.positions, first_batch * pipeline_->batch_size(), crew_),
+      pool_(pipeline_->source(), reached(order_, pipeline_->batch_size()),
+            first_batch * pipeline_->batch_size(), crew_),
       delivered_(first_batch),
       claiming_(first_batch) {
   const int64_t size = pipeline_->source().size();
@@ -183,8 +202,10 @@ std::optional<Run::State::Claim> Run::State::claim(size_t number, size_t most_ro
   if (next_row_ == 0) {
     slot_of(claiming_).draft.open();
     slot_of(claiming_).unfinished = rows;
+    slot_of(claiming_).outage = nullptr;
   }
-  const Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_), next_place()};
+  const Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_), next_place(),
+                    slot_of(claiming_).outage};
   reading_[number] = taken.place;
   next_row_ += taken.rows;
   if (next_row_ == rows) {
@@ -198,9 +219,18 @@ void Run::State::fill(const Claim& claim, Worker& worker) {
   if (claim.rows == 0) return;
   BatchDraft& draft = slot_of(claim.batch).draft;
   const auto positions = std::span(order_.positions).subspan(claim.place, claim.rows);
-  if (worker.fill_many(draft, claim.first_row, positions)) return;
+  std::exception_ptr outage = claim.outage;
+  if (!outage && worker.fill_many(draft, claim.first_row, positions)) return;
   for (size_t i = 0; i < claim.rows && !stopping_; ++i) {
+    std::exception_ptr& failure = draft.row(claim.first_row + i).failure;
+    if (outage) {
+      failure = outage;
+      continue;
+    }
     worker.fill(draft, claim.first_row + i, positions[i], order_.rng(claim.place + i));
+    if (!failure || !is_outage(failure)) continue;
+    const std::lock_guard lock(mutex_);
+    slot_of(claim.batch).outage = outage = failure;
   }
 }
 

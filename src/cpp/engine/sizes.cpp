@@ -5,6 +5,7 @@
 #include <map>
 #include "engine/renderer.h"
 #include "sources/sample_reader.h"
+#include "storage/wishes.h"
 
 namespace safeio {
 namespace {
@@ -35,6 +36,13 @@ struct Survey {
     SampleReader reader(source);
     Stopwatch watch;
     const int64_t listed = std::ssize(first), enough = listed > 0 ? listed : kEnough;
+    const ReadAhead ahead([&] {
+      const std::unique_ptr<Reader> scout = source.reader();
+      for (int64_t i = 0; i < enough; ++i) {
+        const int64_t position = i < listed ? first[i] : i;
+        if (position >= 0 && position < source.size()) scout->will_need(position);
+      }
+    });
     for (int64_t i = 0; i < listed + source.size() && (i < enough || sizes[0].empty()); ++i) {
       const int64_t position = i < listed ? first[i] : i - listed;
       if (position < 0 || position >= source.size()) continue;

@@ -29,7 +29,9 @@ void Worker::fill(BatchDraft& draft, size_t row, int64_t position, Rng rng) noex
     try {
       load(draft, row, position, rng);
     } catch (Error& error) {
-      error.at(pipeline_.source().locate(position));
+      // Locating may read, and so wait for the same storage again.
+      if (error.kind != ErrorKind::Storage || !error.where.path)
+        error.at(pipeline_.source().locate(position));
       throw;
     }
   } catch (...) {

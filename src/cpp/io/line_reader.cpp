@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "io/sniff.h"
+#include "storage/remote.h"
 
 namespace safeio {
 namespace {
@@ -31,6 +32,7 @@ bool LineReader::refill() {
   text_.erase(0, start_);
   start_ = 0;
   std::array<char, 1 << 16> block;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const Scanning scanning(file_);
   size_t count = file_.read_some(offset_, block.data(), block.size());
   if (count == 0) return false;
   count = decoder_.decode({block.data(), count}, text_);

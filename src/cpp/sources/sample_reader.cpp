@@ -24,7 +24,8 @@ Sample& SampleReader::read(int64_t position) {
   try {
     reader_->read(position, sample_);
   } catch (Error& error) {
-    error.at(source_.locate(position));
+    // Locating may read, and so wait for the same storage again.
+    if (error.kind != ErrorKind::Storage || !error.where.path) error.at(source_.locate(position));
     throw;
   }
   return sample_;

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/thread.h"
+#include "storage/terms.h"
 
 namespace safeio {
 
@@ -59,10 +60,13 @@ void Crew::start(Role role, std::function<void()> work) {
   const std::lock_guard lock(mutex_);
   if (stopping_) return;
   const auto member = std::make_shared<Member>(role, stopping_);
-  auto run = [this, member, work = std::move(work), owner = owner_.lock()]() mutable {
+  auto run = [this, member, work = std::move(work), owner = owner_.lock(),
+              terms = own_terms()]() mutable {
+    own_terms() = std::move(terms);
     this_member = member.get();
     work();
     this_member = nullptr;
+    own_terms() = {};
     {
       const std::lock_guard held(mutex_);
       member->ended = true;

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "base/thread.h"
 #include "storage/storage.h"
+#include "storage/terms.h"
 
 namespace safeio {
 
@@ -34,12 +35,14 @@ class Errand : public std::enable_shared_from_this<Errand> {
   void start();
 
   void run() noexcept {
+    std::swap(terms_, own_terms());
     try {
       result_ = call_();
     } catch (...) {
       failure_ = std::current_exception();
     }
     call_ = nullptr;
+    own_terms() = std::exchange(terms_, {});
     const std::lock_guard lock(mutex_);
     done_ = true;
     ended_.notify_all();
@@ -75,6 +78,7 @@ class Errand : public std::enable_shared_from_this<Errand> {
   std::string name_;
   size_t bytes_;
   std::function<std::any()> call_;
+  Terms terms_ = own_terms();
   std::any result_;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -194,6 +198,22 @@ std::any hand_over(const Request& request, std::function<std::any()> call) {
   errand->start();
   errand->finish();
   return errand->result();
+}
+
+std::vector<std::any> hand_over_all(std::vector<NamedCall> calls) {
+  constexpr size_t kAtOnce = 64;
+  std::deque<std::shared_ptr<Errand>> under_way;
+  std::vector<std::any> results;
+  for (auto next = calls.begin(); results.size() < calls.size(); under_way.pop_front()) {
+    check_stop();
+    for (; next != calls.end() && under_way.size() < kAtOnce; ++next) {
+      const Request request{next->name, Request::Read};
+      under_way.emplace_back(std::make_shared<Errand>(request, std::move(next->call)))->start();
+    }
+    under_way.front()->finish();
+    results.push_back(under_way.front()->result());
+  }
+  return results;
 }
 
 Timeout set_own_timeout(Timeout timeout) { return std::exchange(own_timeout, timeout); }

@@ -63,6 +63,14 @@ bool may_block(const std::string& name);
 /// Runs `call` on a helper thread. The wait ends on Ctrl-C, on a time-out, or when the crew stops.
 std::any hand_over(const Request& request, std::function<std::any()> call);
 
+struct NamedCall {
+  std::string name;  ///< Of the file.
+  std::function<std::any()> call;
+};
+
+/// As `hand_over` for each, with many under way at once.
+std::vector<std::any> hand_over_all(std::vector<NamedCall> calls);
+
 /// Returns `call()`, which may block for ever, without letting it hold up Ctrl-C, a time-out or a
 /// stop. `call` may outlive its caller, so it must own all that it uses.
 template <class Call>

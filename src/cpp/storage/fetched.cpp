@@ -126,13 +126,13 @@ void Fetched::grant_wishes() {
     fetch(wish.start, wish.count, wish.fill);
 }
 
-void Fetched::keep(const Address& start, std::shared_ptr<Piece> piece) {
+void Fetched::keep(const Address& start, std::shared_ptr<Piece> piece, bool counted) {
   Fetched& store = *this_store;
   const uint64_t size = piece->size;
   const std::lock_guard lock(store.mutex_);
-  store.hold(store.entries_.emplace(start.key(), Entry{std::move(piece), size, 0, false}),
+  store.hold(store.entries_.emplace(start.key(), Entry{std::move(piece), size, 0, false, counted}),
              *this_share);
-  store.bytes_ += size;
+  if (counted) store.bytes_ += size;
   this_share->bytes += size;
 }
 
@@ -148,10 +148,12 @@ bool Fetched::full() {
 }
 
 void Fetched::release(Share& share) {
+  std::vector<std::shared_ptr<Piece>> large;  // Unmapping these would hold up the workers' reads.
   const std::lock_guard lock(mutex_);
   for (const auto entry : std::exchange(share.held_, {})) {
     if (--entry->second.holders > 0) continue;
-    bytes_ -= entry->second.size;
+    if (entry->second.counted) bytes_ -= entry->second.size;
+    if (!entry->second.counted) large.push_back(std::move(entry->second.piece));
     entries_.erase(entry);
   }
   has_room_.notify_all();

@@ -37,6 +37,7 @@ class Fetched {
     uint64_t size = 0;
     size_t holders = 0;
     bool pending = true;
+    bool counted = true;  ///< Toward the budget.
   };
   using Entries = std::multimap<decltype(Address().key()), Entry>;
 
@@ -90,8 +91,9 @@ class Fetched {
   static void wish(const Address& start, uint64_t count, Fill fill);
   static void grant_wishes();
 
-  /// Adds bytes that were read in another way. It never waits.
-  static void keep(const Address& start, std::shared_ptr<Piece> piece);
+  /// Adds bytes that were read in another way. It never waits. They are not `counted` if the caller
+  /// has a budget of its own.
+  static void keep(const Address& start, std::shared_ptr<Piece> piece, bool counted = true);
 
   /// Shares that start before `place` are awaited, and so get room whatever the budget.
   void demand(size_t place);

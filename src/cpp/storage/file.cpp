@@ -8,6 +8,7 @@
 #include "storage/file_set.h"
 #include "storage/original.h"
 #include "storage/retry.h"
+#include "storage/wishes.h"
 
 namespace safeio {
 
@@ -97,6 +98,7 @@ size_t File::read_at_least(uint64_t offset, void* into, size_t least, size_t mos
 void File::will_need(uint64_t offset, uint64_t count) const {
   if (offset >= size_) return;
   count = std::min(count, size_ - offset);
+  if (Recording::active != nullptr) return Recording::active->hear(*this, offset, count);
   if (!Fetched::filling()) {
     const Waiting waiting(path());
     return storage()->advise(offset, count);

@@ -82,7 +82,8 @@ void FileSet::keep_open(size_t number, const std::shared_ptr<const File>& file) 
   std::shared_ptr<const File> closing;  // After the lock is let go.
   const std::lock_guard lock(*mutex_);
   if (entries_[number].file) return;
-  open_order_.push_back(number);
+  // A remote object takes no descriptor, and opening it again would take a request.
+  if (file->storage_->descriptor() >= 0) open_order_.push_back(number);
   entries_[number].file = file;
   if (open_order_.size() > most_open_) {
     closing = std::move(entries_[open_order_.front()].file);

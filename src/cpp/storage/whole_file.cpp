@@ -2,12 +2,14 @@
 
 #include "storage/errand.h"
 #include "storage/retry.h"
+#include "storage/wishes.h"
 
 namespace safeio {
 namespace {
 
 std::shared_ptr<Storage> open_within(const std::string& path, uint64_t most) {
   const Waiting waiting(path);
+  const OpeningSample opening;
   std::shared_ptr<Storage> storage = open_retrying(path);
   if (const uint64_t size = storage->stamp_on_opening().size; size > most)
     throw_past_limit(cat("the file has ", with_commas(size), " bytes"), "record_bytes", most);
@@ -42,7 +44,8 @@ Bytes WholeFiles::read(uint64_t number, const std::string& path) {
 }
 
 void WholeFiles::will_need(uint64_t number, const std::string& path) const {
-  if (!Fetched::filling() && is_url(path)) return;  // Only a local file takes advice.
+  // Only a local file takes advice.
+  if (Recording::active != nullptr || (!Fetched::filling() && is_url(path))) return;
   const std::shared_ptr<Storage> storage = open_within(path, most_);
   const uint64_t size = storage->stamp_on_opening().size;
   if (Fetched::filling()) {

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 
+#include "storage/wishes.h"
+
 namespace safeio {
 
 Inspection Inspector::inspect(std::span<const int64_t> positions) {
   Inspection found;
   found.columns.resize(source_.fields().size());
+  const ReadAhead ahead([&] {
+    const std::unique_ptr<Reader> scout = source_.reader();
+    for (const int64_t position : positions) {
+      if (position >= 0 && position < source_.size()) scout->will_need(position);
+    }
+  });
   for (const int64_t position : positions) {
     try {
       add(position, found);

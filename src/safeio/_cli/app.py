@@ -17,6 +17,7 @@ import typer
 from safeio import _core
 from safeio._base.version import __version__
 from safeio._cli import console, demo, im2rec, looking, writing
+from safeio._storage.urls import is_url, shown
 from safeio.errors import ConfigError, MissingFileError, SafeIOError
 
 app = typer.Typer(
@@ -88,6 +89,8 @@ def main() -> None:
 def _is_wrong_usage(error: Exception) -> bool:
     """A missing file is the data's fault, unless the command line names it or a path in it."""
     if isinstance(error, MissingFileError):
+        if is_url(error.path):
+            return any(shown(given).endswith(error.path or "") for given in sys.argv[1:])
         bare = (re.sub(r"^(--[\w-]+=|-o|[a-z,]+:)", "", given) for given in sys.argv[1:])
         paths = [os.path.join(os.path.abspath(given), "") for given in (*sys.argv[1:], *bare)]
         missing = os.path.join(error.path or "", "")

@@ -37,6 +37,7 @@ def check(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     root: options.Root = None,
+    storage: options.StorageOptions = None,
     fields: options.Fields = None,
     order: options.Order = None,
     sample_axis: options.SampleAxis = None,
@@ -54,7 +55,12 @@ def check(
             threads=threads,
             progress=progress,
             **source_options(
-                root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
+                storage_options=options.parse_storage(storage),
+                root=root,
+                fields=fields,
+                order=order,
+                sample_axis=sample_axis,
+                streams=streams,
             ),
         )
     if as_json:
@@ -72,6 +78,7 @@ def info(
     ] = False,
     label: options.Label = None,
     root: options.Root = None,
+    storage: options.StorageOptions = None,
     fields: options.Fields = None,
     order: options.Order = None,
     sample_axis: options.SampleAxis = None,
@@ -82,7 +89,12 @@ def info(
     target = target_of(
         path,
         source_options(
-            root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
+            storage_options=options.parse_storage(storage),
+            root=root,
+            fields=fields,
+            order=order,
+            sample_axis=sample_axis,
+            streams=streams,
         ),
     )
     with progress_bars("Reading") as (progress,):
@@ -122,6 +134,7 @@ def preview(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another draw.")] = 0,
     force: options.Force = False,
     root: options.Root = None,
+    storage: options.StorageOptions = None,
     fields: options.Fields = None,
     order: options.Order = None,
     sample_axis: options.SampleAxis = None,
@@ -142,7 +155,14 @@ def preview(
         seed=seed,
     )
     target = target_of(
-        path, source_options(root=root, fields=fields, order=order, sample_axis=sample_axis)
+        path,
+        source_options(
+            storage_options=options.parse_storage(storage),
+            root=root,
+            fields=fields,
+            order=order,
+            sample_axis=sample_axis,
+        ),
     )
     outcome = previewing.preview(target, output, sheet, force=force)
     show_problems(outcome.problems)
@@ -160,6 +180,7 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0.01, metavar="S", help="How long to run.")] = 5,
     threads: options.Threads = None,
     root: options.Root = None,
+    storage: options.StorageOptions = None,
     fields: options.Fields = None,
     order: options.Order = None,
     sample_axis: options.SampleAxis = None,
@@ -169,7 +190,12 @@ def bench(
     target = target_of(
         path,
         source_options(
-            root=root, fields=fields, order=order, sample_axis=sample_axis, streams=streams
+            storage_options=options.parse_storage(storage),
+            root=root,
+            fields=fields,
+            order=order,
+            sample_axis=sample_axis,
+            streams=streams,
         ),
     )
     data = Contents(target)

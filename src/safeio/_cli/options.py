@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 import typer
 
 from safeio._formats.registry import FORMATS
 from safeio._tools.recipes import RECIPES
+from safeio.errors import ConfigError
 
 _FIRST, *_OTHERS, _LAST = (entry.help_phrase or entry.phrase for entry in FORMATS if entry.phrase)
 
@@ -58,4 +60,29 @@ Label = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The field with the labels, if its name does not show it."),
 ]
+StorageOptions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--storage-option",
+        metavar="NAME=VALUE",
+        help="For a URL: an argument of fsspec's file system, such as anon=true. Repeat it.",
+    ),
+]
 RECIPE_HELP = f'{", ".join(RECIPES)}, or transforms: "Resize(64), RandomCrop(56)".'
+
+
+def parse_storage(given: list[str] | None) -> dict[str, Any] | None:
+    """Truths, and what starts with a brace or a bracket, are JSON. A key of digits stays text."""
+    options: dict[str, Any] = {}
+    for entry in given or ():
+        name, equals, value = entry.partition("=")
+        if not equals or not name.isidentifier():  # Not quoted, since it may be a secret.
+            raise ConfigError("--storage-option takes NAME=VALUE, as in anon=true")
+        try:
+            if value.lower() in ("true", "false"):
+                options[name] = value.lower() == "true"
+            else:
+                options[name] = json.loads(value) if value.startswith(("{", "[")) else value
+        except ValueError as error:
+            raise ConfigError(f"the value of --storage-option {name} is no JSON: {error}") from None
+    return options or None

@@ -11,6 +11,7 @@ import typer
 from safeio._base.wording import counted, size_text
 from safeio._cli import options
 from safeio._cli.console import progress_bars, say, show_problems
+from safeio._storage.paths import located
 from safeio._tools import pack as packing
 from safeio._tools import repair as repairing
 from safeio._tools.output import Outcome
@@ -39,6 +40,7 @@ def pack(
     ],
     output: _Output,
     root: options.Root = None,
+    storage: options.StorageOptions = None,
     resize: Annotated[
         int | None,
         typer.Option(min=1, max=32768, metavar="N", help="Make each image's shorter side N."),
@@ -73,6 +75,7 @@ def pack(
             source,
             output,
             root=root,
+            storage_options=options.parse_storage(storage),
             conversion=conversion,
             on_bad="skip" if skip_bad else "fail",
             force=force,
@@ -91,6 +94,7 @@ def pack(
 def repair(
     records: _Records,
     output: _Output,
+    storage: options.StorageOptions = None,
     force: options.Force = False,
     threads: options.Threads = None,
     everything: options.ListAll = False,
@@ -99,6 +103,7 @@ def repair(
 
     Keys and bytes stay as they are, and the input is never changed.
     """
+    records = located("the input", records, options.parse_storage(storage))
     with progress_bars("Checking", "Copying") as (checking, copying):
         outcome = repairing.repair(
             records, output, force=force, threads=threads, checking=checking, copying=copying
@@ -131,11 +136,13 @@ def index(
             help="For several shards, a folder. By default each .idx goes beside its file.",
         ),
     ] = None,
+    storage: options.StorageOptions = None,
     force: options.Force = False,
     everything: options.ListAll = False,
 ) -> None:
     """Build the .idx of a .rec or of each shard, without decoding the images."""
-    paths = [records, *(more or ())]
+    access = options.parse_storage(storage)
+    paths = [located("the input", path, access) for path in (records, *(more or ()))]
     if more and output is not None and not os.path.isdir(output):
         raise ConfigError("with several paths, --output must be a folder")
     with progress_bars("Indexing", counts=False):

@@ -43,7 +43,12 @@ def read_list(
 
 class FolderSource(Source):
     def __init__(
-        self, images: ImageList, root: bytes, labels: LabelOptions, limits: Limits
+        self,
+        images: ImageList,
+        root: bytes,
+        labels: LabelOptions,
+        limits: Limits,
+        access: bytes = b"",
     ) -> None: ...
     def scan_labels(
         self, start: int, stop: int

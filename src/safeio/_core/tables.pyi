@@ -20,7 +20,13 @@ def infer_streams(path: bytes, limits: Limits) -> list[tuple[str, int, bool]]: .
 
 class KaldiSource(Source):
     def __init__(
-        self, path: bytes, scp: bool, root: bytes, targets: bool, limits: Limits
+        self,
+        path: bytes,
+        scp: bool,
+        root: bytes,
+        targets: bool,
+        limits: Limits,
+        access: bytes = b"",
     ) -> None: ...
     @property
     def kind(self) -> Literal["arrays", "examples", "chain examples"]: ...

@@ -13,6 +13,7 @@ from safeio._formats.entry import Target
 from safeio._formats.labels import LabelledSource
 from safeio._formats.source import Shape, Source
 from safeio._formats.survey import Column, Samples, Surveyor
+from safeio._storage.urls import is_url, shown
 from safeio.errors import DataError, MissingFileError
 
 
@@ -24,6 +25,7 @@ class Contents:
         text: The names of the fields that hold strings.
         has_images: Whether the first field holds encoded images.
         lists_labels: Whether `all_labels` is cheap, and the labels are the only other field.
+        is_remote: Whether its samples lie behind URLs.
     """
 
     def __init__(self, target: Target, source: Source | None = None) -> None:
@@ -35,6 +37,7 @@ class Contents:
         self.roles = self.source._roles()
         self.has_images = self.stored[0].encoded_image
         self.lists_labels = isinstance(self.source, LabelledSource)
+        self.is_remote = len(self) > 0 and is_url(self.locate(len(self) - 1).get("path"))
         self._surveyors: dict[bool, Surveyor] = {}
 
     def __len__(self) -> int:
@@ -58,7 +61,7 @@ class Contents:
     def read(self, position: int) -> tuple[list[NDArray[Any]], int]:
         """A sample's stored fields, and its id."""
         try:
-            arrays, number, _ = self.source._native.read(position)
+            arrays, number, _ = self.source._read_stored(position)
         except DataError as error:
             self._name_line(error)
             raise
@@ -68,7 +71,8 @@ class Contents:
         """Goes on past bad samples. Without `decode`, it reads only the headers of images."""
         if decode not in self._surveyors:
             self._surveyors.setdefault(decode, Surveyor(self.source, decode=decode))
-        samples = self._surveyors[decode].read(positions)
+        with self.source._terms.applied():
+            samples = self._surveyors[decode].read(positions)
         for error in samples.errors:
             self._name_line(error)
         return samples
@@ -94,4 +98,4 @@ class Contents:
         """An image that is missing is as likely to be the list's fault."""
         missing = isinstance(error, MissingFileError)
         if missing and error.record is not None and (line := self.line_of(error.record)):
-            error.cause = f"no such image as line {line} of {self.target.path} names"
+            error.cause = f"no such image as line {line} of {shown(self.target.path)} names"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-import os
 from collections.abc import Sequence
 
 from safeio._base.wording import size_text
+from safeio._storage.files import getsize
 from safeio.errors import DataError
 
 Fact = tuple[str, str]
@@ -33,7 +33,7 @@ class Description:
 
 
 def size_fact(files: Sequence[str]) -> Fact:
-    size = size_text(sum(map(os.path.getsize, files)))
+    size = size_text(sum(map(getsize, files)))
     return (
         ("file size", size) if len(files) == 1 else ("files", f"{len(files):,}, of {size} in all")
     )

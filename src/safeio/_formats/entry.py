@@ -12,6 +12,7 @@ from safeio._formats.description import Description, Fact, size_fact
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
 from safeio._formats.survey import Column
+from safeio._storage import files
 from safeio.errors import DataError
 
 SKIPPING = 'or pass on_error="skip" to the loader'
@@ -123,7 +124,7 @@ class Format:
 
     def introduce(self, target: Target, found: Description) -> Source | None:
         """Opens it, and adds what comes before the count of samples. None ends the description."""
-        if os.path.isfile(target.path):
+        if files.isfile(target.path):
             found.facts.append(size_fact([target.path]))
         return target.open()
 

@@ -53,7 +53,9 @@ class LabelledSource(Source):
     def _scan_labels(self) -> Iterator[LabelScan]:
         """For runs of samples: their labels back to back, their counts, their ids, and errors."""
         for start in range(0, len(self) if len(self._stored) > 1 else 0, _SCAN_STEP):
-            yield self._native.scan_labels(start, min(start + _SCAN_STEP, len(self)))
+            with self._terms.applied():
+                scan = self._native.scan_labels(start, min(start + _SCAN_STEP, len(self)))
+            yield scan
 
 
 def label_options(dtype: Any, width: LabelWidth) -> _core.LabelOptions:

@@ -7,6 +7,7 @@ import os
 import re
 
 from safeio import _core
+from safeio._storage import files
 from safeio._storage.paths import storage_error
 
 _START_BYTES = 1 << 16
@@ -24,9 +25,9 @@ class Probe:
 
     def __init__(self, path: str) -> None:
         self.path, self.start = path, b""
-        if os.path.isfile(path):
+        if found := files.found_file(path, anew=False):
             try:
-                with open(path, "rb") as file:
+                with files.open(found) as file:
                     self.start = file.read(_START_BYTES)
             except OSError as error:
                 raise storage_error("read it", path, error) from None

@@ -14,7 +14,9 @@ from safeio._formats.entry import Format, Target
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
 from safeio._formats.writable import IndexedFormat, WritableFormat
-from safeio._storage.paths import existing_path, storage_error
+from safeio._storage import files
+from safeio._storage.paths import existing_path, located, storage_error
+from safeio._storage.urls import is_url
 from safeio.errors import ConfigError, DataError, FormatError, SafeIOError
 
 # Each has an entry.py with `ENTRIES`. Of two formats that answer one question, the earlier wins.
@@ -47,7 +49,7 @@ def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
         if options:
             raise ConfigError(f"{', '.join(options)} goes with a path, not with an open source")
         return _target_of_source(data)
-    found, path = _resolve(path_text("the path", data))
+    found, path = _resolve(located("the path", data, options.get("storage_options")))
     known = inspect.signature(found.source).parameters
     refuse_unknown(f"{path} is {found.name} data, whose source", options.keys() - known, known)
     loose = {"label_dtype": "float64"} if "label_dtype" in known.keys() - options else {}
@@ -79,7 +81,7 @@ def source_options(**options: Any) -> dict[str, Any]:
 def format_of(path: str, among: Sequence[Format] = FORMATS) -> Format:
     """The format of a path that exists, or a `FormatError` that says what is there."""
     try:
-        return _of_folder(path, among) if os.path.isdir(path) else _of_file(path, among)
+        return _of_folder(path, among) if files.isdir(path) else _of_file(path, among)
     except SafeIOError:
         raise
     except OSError as error:
@@ -92,7 +94,7 @@ def _of_folder(path: str, among: Sequence[Format]) -> Format:
 
 
 def _of_file(path: str, among: Sequence[Format]) -> Format:
-    if not os.path.isfile(path):
+    if not files.isfile(path):
         raise FormatError("this is a pipe or a device, but a file is needed", path=path)
     file = Probe(path)
     questions = [(e.has_signature, e.has_syntax, e.has_extension, e.might_be) for e in among]
@@ -109,7 +111,7 @@ def _of_file(path: str, among: Sequence[Format]) -> Format:
 
 
 def _resolve(text: str) -> tuple[Format, str]:
-    if not os.path.exists(text):
+    if is_url(text) or not os.path.exists(text):
         for entry in FORMATS:
             if resolved := entry.resolve(text):
                 return entry, resolved

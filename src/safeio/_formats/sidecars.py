@@ -7,6 +7,8 @@ import os
 from collections.abc import Sequence
 
 from safeio._base.notices import warn
+from safeio._storage import files
+from safeio._storage.urls import is_url
 
 _CLASSES_VERSION = 1
 
@@ -25,7 +27,9 @@ def read_classes(records: str) -> list[str]:
     """The class names beside a .rec, by label; none if there are none."""
     path = classes_path(records)
     try:
-        with open(path, "rb") as file:
+        if is_url(path) and not files.isfile(path):
+            return []
+        with files.open(path) as file:
             stored = json.load(file)
         if stored["version"] == _CLASSES_VERSION and isinstance(stored["classes"], list):
             return [str(name) for name in stored["classes"]]

@@ -22,6 +22,8 @@ from safeio._formats.positions import Blocks as Blocks
 from safeio._formats.positions import Positions, chosen, held_count, held_out
 from safeio._outputs.batch import Batch, Sample
 from safeio._storage.cache import CacheDir
+from safeio._storage.terms import Terms, fetched_cache
+from safeio._storage.urls import is_url
 from safeio.errors import DataError, printable
 
 Shape = tuple[int | None, ...]
@@ -44,6 +46,7 @@ class Source:
     _text: tuple[str, ...] = ()  # The fields whose bytes are delivered as strings.
     _runs_python = False  # If so, a sample may differ from read to read, and it may not pickle.
     _parts: Sequence[Source] = ()  # The sources that it is a view of.
+    _terms = Terms()  # With the cache that it or a loader of it was given.
 
     def __init__(self, native: _core.Source, limits: Limits | None, **arguments: Any) -> None:
         """`arguments`, with `limits`, must open the same source again from any directory."""
@@ -105,7 +108,7 @@ class Source:
             raise IndexError(f"position {position} is outside a source of {len(self):,} samples")
         position %= len(self)
         try:
-            arrays, number, notices = self._native.read(position)
+            arrays, number, notices = self._read_stored(position)
         except DataError as error:
             self._trace([error])
             raise
@@ -124,14 +127,20 @@ class Source:
         key = self._keys(np.array([position]), np.array([number]))[0]
         return Sample(self._finish_sample(values), key if isinstance(key, str) else int(key))
 
+    def _read_stored(self, position: int) -> tuple[list[Any], int, list[tuple[str, str]]]:
+        if self._terms.cache is None:
+            return self._native.read(position)
+        with self._terms.applied():
+            return self._native.read(position)
+
     def _read_batch(self, positions: NDArray[np.int64], threads: int) -> Batch:
         """The samples at `positions`, as they are stored. A bad one raises."""
         count = len(positions)
         pipeline = _core.Pipeline(self._native, None, count, 1)
         order: dict[str, Any] = {"own_rows": count, "batches": 1, "full": False, "first_place": 0}
-        run = _core.Run(
-            pipeline, positions=positions, **order, seed=0, epoch=0, first_batch=0, threads=threads
-        )
+        order |= {"seed": 0, "epoch": 0, "first_batch": 0}
+        with Terms(None, self._terms.cache, self._is_remote()).applied():
+            run = _core.Run(pipeline, positions=positions, **order, threads=threads)
         try:
             arrays, lengths, index, ids, pad, errors, notices = run.next()
         except DataError:
@@ -183,9 +192,15 @@ class Source:
         """A loader names its `cache_dir`, before it asks anything else of the source."""
         for part in self._parts:
             part._use_cache(folder)
+        if self._is_remote():
+            self._terms = Terms(cache=fetched_cache(folder, self._files()))
 
     def _files(self) -> list[str]:
         return as_list(self._arguments.get("path", ()))
+
+    def _is_remote(self) -> bool:
+        """Whether its ranges are to be fetched in large requests, and shuffled by blocks."""
+        return any(map(is_url, self._files()))
 
     def _origin(self) -> str:
         """Where the samples come from, in a few words."""
@@ -238,6 +253,7 @@ class View(Source):
         self._parts, self._positions = parts, positions
         self._starts = np.cumsum([0, *map(len, parts)])
         self._text = parts[0]._text
+        self._terms = next((part._terms for part in parts if part._terms.cache), Terms())
         self._runs_python = any(part._runs_python for part in parts)
         limits = Limits(
             **{name: max(getattr(part._limits, name) for part in parts) for name in vars(Limits())}
@@ -284,6 +300,9 @@ class View(Source):
 
     def _files(self) -> list[str]:
         return [file for part in self._parts for file in part._files()]
+
+    def _is_remote(self) -> bool:
+        return any(part._is_remote() for part in self._parts)
 
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
         return self._parts[0]._shapes(fields)

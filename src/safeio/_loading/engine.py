@@ -17,6 +17,7 @@ from safeio._formats.source import Source
 from safeio._loading.bad_records import BadRecords, OnError
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
+from safeio._storage.terms import Terms
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._recipe import Recipe, Role
 
@@ -93,15 +94,17 @@ class Engine:
         self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
         self.bad_records = BadRecords(on_error, max_errors, len(source))
         pixels = {o.field for o in (recipe.outputs if recipe else ()) if o.role in _PIXEL_ROLES}
+        self.terms = Terms(self.read_timeout, source._terms.cache, source._is_remote())
         earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
-            self.pipeline = _core.Pipeline(
-                source._native_for(pixels),
-                recipe.native() if recipe else None,
-                self.batch_size,
-                self.prefetch,
-                [] if first_positions is None else first_positions,
-            )
+            with self.terms.applied():
+                self.pipeline = _core.Pipeline(
+                    source._native_for(pixels),
+                    recipe.native() if recipe else None,
+                    self.batch_size,
+                    self.prefetch,
+                    [] if first_positions is None else first_positions,
+                )
         except DataError as error:
             source._trace([error])
             raise
@@ -182,13 +185,14 @@ class BatchStream(Iterator[Batch]):
 
     def _start(self) -> _core.Run:
         engine = self._engine
-        return _core.Run(
-            engine.pipeline,
-            **vars(self._order),
-            first_batch=self.delivered,
-            threads=engine.threads,
-            read_timeout=engine.read_timeout,
-        )
+        with engine.terms.applied():
+            return _core.Run(
+                engine.pipeline,
+                **vars(self._order),
+                first_batch=self.delivered,
+                threads=engine.threads,
+                read_timeout=engine.read_timeout,
+            )
 
     def _fetch(self) -> None:
         # A batch is a function of the order, so a new run can take over after a fork or a failure.

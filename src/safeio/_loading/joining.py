@@ -28,6 +28,7 @@ def settle(schedule: Schedule, epochs: Epochs) -> None:
     take_shard(schedule, epochs)
     given = schedule.seed if schedule.seed_is_given else None
     shared = {**schedule.settings(), "number of samples": schedule.samples, "seed": given}
+    shared["reading from URLs"] = schedule.budget is not None
     seed, schedule.ranks_here = agree(shared, schedule.seed)
     schedule.unsettled = False
     _change(schedule, epochs, own_shard(), seed)

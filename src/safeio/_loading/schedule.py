@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from safeio._base.arguments import flag, one_of, whole_number
 from safeio._base.notices import warn
-from safeio._formats.source import Source
+from safeio._formats.source import Blocks, Source
 from safeio._loading.dealing import owners, places_left, samples_left
 from safeio._loading.distributed import Shard, own_shard, resolve_shard, torch_seed
 from safeio._loading.iterator import Place
@@ -23,6 +23,7 @@ from safeio._loading.order import (
     shard_bounds,
     share_order,
 )
+from safeio._loading.remote_blocks import BUDGET, remote_blocks
 from safeio._loading.sampler import Sampler
 from safeio._loading.shuffle import block_share, checksum_of, cut, whole_order
 from safeio.errors import ConfigError
@@ -42,6 +43,7 @@ class Schedule:
         shard: None if it was not given.
         unsettled: Whether the shard is "auto", and the ranks have yet to agree.
         ranks_here: How many of them they found on this machine.
+        budget: If set, the data is shuffled as remote data is: by blocks, within so many bytes.
     """
 
     source: Source
@@ -57,6 +59,7 @@ class Schedule:
     unsettled: bool = False
     ranks_here: int = 1
     warned_of_tasks: bool = False
+    budget: int | None = None
 
     def __len__(self) -> int:
         return self.batches(self.current_shard[1])
@@ -147,7 +150,7 @@ class Schedule:
         """
         if not self.shuffle:
             return np.arange(start, stop), 0
-        blocks, random = self.source._blocks(), epoch_random(self.seed, number)
+        blocks, random = self._blocks(), epoch_random(self.seed, number)
         if blocks is not None and self._cuts_blocks(world_size):
             return block_share(self.samples, blocks, random, start, stop)
         return cut(whole_order(self.samples, blocks, random), start, stop)
@@ -169,8 +172,12 @@ class Schedule:
             share[inside] = positions[places[inside] - start]
         return share, checksum
 
+    def _blocks(self) -> Blocks | None:
+        own = self.source._blocks()
+        return own if own or self.budget is None else remote_blocks(self.source, self.budget)
+
     def _cuts_blocks(self, world_size: int) -> bool:
-        by_blocks = self.shuffle and self.source._blocks() is not None
+        by_blocks = self.shuffle and self._blocks() is not None
         return by_blocks and world_size > 1 and self.kind == CUT_FIRST
 
 
@@ -209,6 +216,7 @@ def make_schedule(
         seed_is_given=seed is not None,
         may_warn=not sharded and sampler is None,
         unsettled=automatic,
+        budget=BUDGET if source._is_remote() else None,
     )
     schedule.warn_if_unsharded()
     return schedule

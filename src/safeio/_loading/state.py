@@ -20,6 +20,7 @@ from safeio._loading.engine import Engine
 from safeio._loading.iterator import Place
 from safeio._loading.order import Deals, shard_order
 from safeio._loading.schedule import KINDS, MIXED_FIRST, Kind, Schedule
+from safeio._storage.files import at_once
 from safeio.errors import ConfigError, DataError
 
 VERSION = 2
@@ -54,10 +55,11 @@ def save_state(
         "kind": schedule.kind,
         "earlier": [list(deal) for deal in place.epoch.earlier] if place else [],
         "settings": schedule.settings(),
-        "data": dict(_fingerprint(engine.source)),
+        "data": dict(_fingerprint(engine)),
         "order": place.epoch.checksum if place else None,
         "sampler": dict(place.epoch.sampler) if place else schedule.sampler_snapshot(),
         "skipped": [record for record in received if record is not None],
+        **({} if schedule.budget is None else {"budget": schedule.budget}),
     }
 
 
@@ -69,8 +71,10 @@ def load_state(
     kind = one_of("the state's kind", state["kind"], KINDS)
     epoch = whole_number("the state's epoch", state["epoch"])
     seed = whole_number("the state's seed", state["seed"], 0, 2**64 - 1)
+    if (budget := state.get("budget")) is not None:
+        budget = whole_number("the state's budget", budget, 1)
     afresh = f"to start afresh with what you have now, call set_epoch({epoch}) instead"
-    _check_data(state["data"], engine.source, afresh)
+    _check_data(state["data"], engine, afresh)
     # What several workers have had of a share is not its front, so the rest cannot be dealt anew.
     any_world = schedule.sampler is None and not in_worker
     _check_settings(state, schedule, any_world, afresh)
@@ -80,12 +84,12 @@ def load_state(
     batch = whole_number("the state's batch", state["batch"], 0, batches)
     skipped = _still_bad(state["skipped"], engine)
 
-    before = schedule.seed, schedule.kind, schedule.sampler_snapshot()
+    before = schedule.seed, schedule.kind, schedule.budget, schedule.sampler_snapshot()
     over = batch == batches and world_size != schedule.settings()["world_size"]
     begun = (batch > 0 or earlier) and not over
     may_differ = begun and (schedule.shuffle or schedule.sampler is not None)
     try:
-        _rewind(schedule, seed, kind, state["sampler"])
+        _rewind(schedule, seed, kind, budget, state["sampler"])
         place = None
         if state["order"] is not None:
             place = schedule.place(epoch, earlier, world_size, batch, in_worker=in_worker)
@@ -122,8 +126,10 @@ def _checked_deals(saved: Any, schedule: Schedule) -> Deals:
     return deals
 
 
-def _rewind(schedule: Schedule, seed: int, kind: Kind, sampler: dict[str, Any]) -> None:
-    schedule.seed, schedule.kind = seed, kind
+def _rewind(
+    schedule: Schedule, seed: int, kind: Kind, budget: int | None, sampler: dict[str, Any]
+) -> None:
+    schedule.seed, schedule.kind, schedule.budget = seed, kind, budget
     if schedule.sampler is not None:
         schedule.sampler.restore(sampler)
 
@@ -144,8 +150,8 @@ def _upgraded(state: Any) -> Mapping[str, Any]:
     return dict(state)
 
 
-def _check_data(saved: Mapping[str, Any], source: Source, afresh: str) -> None:
-    for name, value in _fingerprint(source).items():
+def _check_data(saved: Mapping[str, Any], engine: Engine, afresh: str) -> None:
+    for name, value in _fingerprint(engine).items():
         if saved.get(name) == value:
             continue
         detail = f"its {name} were {saved.get(name)}, but this source's are {value}"
@@ -179,17 +185,23 @@ def _check_settings(
         )
 
 
-def _fingerprint(source: Source) -> dict[str, Any]:
+def _fingerprint(engine: Engine) -> dict[str, Any]:
     """Tells data sets apart by the stored bytes of samples spread over them, not by their paths."""
+    source = engine.source
+
+    def read(position: int) -> list[Any]:
+        try:
+            with engine.terms.applied():
+                return source._native.read(position)[0]
+        except DataError:
+            return []
+
     if source not in _fingerprints:
         checksum, last = 0, len(source) - 1
         probes = {last * i // (_PROBES - 1) for i in range(_PROBES)} if len(source) else set()
+        each = at_once if source._is_remote() else map
         # A dataset may augment at random, and so never give the same bytes twice.
-        for position in () if source._runs_python else sorted(probes):
-            try:
-                arrays = source._native.read(position)[0]
-            except DataError:
-                continue
+        for arrays in each(read, () if source._runs_python else sorted(probes)):
             for array in arrays:
                 checksum = zlib.crc32(array.tobytes(), checksum)
         fields = ", ".join(source.fields)

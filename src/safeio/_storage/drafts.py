@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from safeio._storage.missing import missing_file
 from safeio._storage.paths import storage_error
+from safeio._storage.urls import is_url
 from safeio.errors import ConfigError, StorageError
 
 
@@ -87,7 +88,14 @@ class Draft:
 
 def require_writable(outputs: Iterable[str], inputs: Sequence[str], force: bool) -> None:
     """Raises unless each of `outputs` is new, or may be replaced."""
-    for path in filter(os.path.exists, outputs):
+    for path in outputs:
+        if is_url(path):
+            raise ConfigError(
+                f"{path} is a URL, and safeio writes only to disks",
+                hint="give a local path, and upload the result",
+            )
+        if not os.path.exists(path):
+            continue
         if any(os.path.exists(other) and os.path.samefile(path, other) for other in inputs):
             raise ConfigError(
                 f"{path} is part of the input, which is never changed",

@@ -11,6 +11,7 @@ import time
 from typing import Any
 
 from safeio._base.near_names import KINDRED_EXTENSIONS, near_names
+from safeio._storage.urls import is_url
 from safeio.errors import MissingFileError
 
 _MOST_SUGGESTIONS = 5
@@ -45,6 +46,8 @@ def missing_file(path: str, **where: Any) -> MissingFileError:
     cause, absolute = "no such file or folder", path
     suggestions: list[str] = []
     hint = None
+    if is_url(path):
+        return MissingFileError(cause, path=path, **where)
     # The search must never hide the error itself, whatever the path or the disk does.
     with contextlib.suppress(OSError, ValueError):
         if not os.path.isabs(path):

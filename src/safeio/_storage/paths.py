@@ -2,17 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import urllib.parse
+from collections.abc import Iterable
 from typing import Any
 
 from safeio._base.arguments import path_text
+from safeio._base.near_names import near_names
+from safeio._storage import files
 from safeio._storage.missing import missing_file
-from safeio.errors import StorageError
+from safeio._storage.urls import StorageOptions, Url, is_url, locate
+from safeio.errors import ConfigError, MissingFileError, StorageError
 
 
-def existing_path(name: str, value: Any) -> str:
-    """The absolute form of a path, or a `MissingFileError`."""
+def located(name: str, value: Any, storage_options: StorageOptions = None) -> str:
+    """A path as it is, or the name for a URL. Neither need exist."""
     text = path_text(name, value)
+    if text.startswith("file://"):
+        return urllib.parse.unquote(text.removeprefix("file://").removeprefix("localhost"))
+    return locate(text, storage_options) if is_url(text) else text
+
+
+def existing_paths(
+    name: str, values: Iterable[Any], storage_options: StorageOptions = None
+) -> list[str]:
+    """As `existing_path`, with the URLs opened all at once."""
+    texts = [located(name, value, storage_options) for value in values]
+    return files.each(lambda text: existing_path(name, text), texts)
+
+
+def existing_path(name: str, value: Any, storage_options: StorageOptions = None) -> str:
+    """The absolute form of a path, or a `MissingFileError`.
+
+    Of a URL it gives the name, pinned. Keep that very object in a source's arguments.
+    """
+    text = located(name, value, storage_options)
+    if isinstance(text, Url):
+        return _existing_url(text)
     try:
         os.stat(text)
     except (FileNotFoundError, NotADirectoryError):
@@ -23,6 +50,48 @@ def existing_path(name: str, value: Any) -> str:
     return os.path.join(os.getcwd(), text) if ".." in text.split(os.sep) else os.path.abspath(text)
 
 
+def root_folder(name: str, value: Any, storage_options: StorageOptions = None) -> str:
+    """A folder from which listed paths start. A URL is taken on trust: few servers list folders."""
+    text = located(name, value, storage_options)
+    if is_url(text):
+        return _as_folder(text)
+    if not os.path.isdir(folder := existing_path(name, text)):
+        raise ConfigError(f"{name} must be a folder, but {folder} is a file")
+    return folder
+
+
+def _existing_url(url: Url) -> Url:
+    try:
+        return files.pin(url, anew=True)
+    except IsADirectoryError:
+        is_folder = True
+    except FileNotFoundError:
+        is_folder = False
+        with contextlib.suppress(OSError):
+            is_folder = any(files.entries(url))
+    if not is_folder:
+        raise _missing_url(url)
+    return _as_folder(url)
+
+
+def _as_folder(url: str) -> Url:
+    folder = Url(url.rstrip("/"))
+    folder.pinned = files.FOLDER
+    return folder
+
+
+def _missing_url(url: str) -> MissingFileError:
+    folder, _, name = url.rstrip("/").rpartition("/")
+    near = []
+    if is_url(folder):
+        with contextlib.suppress(OSError):
+            near = [f"{folder}/{other}" for other in near_names(name, files.listdir(folder))]
+    hint = f"did you mean {near[0]}?" if near else None
+    return MissingFileError("no such file or folder", path=url, suggestions=near[:5], hint=hint)
+
+
 def storage_error(action: str, path: str, error: OSError) -> StorageError:
     """Reads "cannot <action>: <the system's reason>", and keeps the error's number."""
+    if isinstance(error, StorageError):
+        return error
     return StorageError(f"cannot {action}: {error.strerror}", path=path, errno=error.errno)

@@ -15,6 +15,7 @@ from safeio._formats.entry import Keys, Target
 from safeio._formats.registry import name_records, target_of
 from safeio._formats.source import Source
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import shown
 from safeio._tools import structure, values
 from safeio._tools.collecting import collected_warnings
 from safeio._tools.isolation import Crash, isolated
@@ -62,7 +63,7 @@ def check(
     try:
         target = target_of(data, options)
     except FormatError as error:
-        return CheckReport(error.path or str(data), "unknown", 0, [error], [])
+        return CheckReport(error.path or shown(str(data)), "unknown", 0, [error], [])
     if model is not None and not target.format.takes_model:
         raise ConfigError(
             f"a model goes with Kaldi's nnet3 examples, not with {target.format.name} data"
@@ -80,7 +81,7 @@ def check(
     problems = tally.general + problems
     for problem in problems:
         problem.hint = problem.hint or target.format.remedy(target, problem)
-    return CheckReport(target.path, target.format.name, tally.done, problems, warnings)
+    return CheckReport(shown(target.path), target.format.name, tally.done, problems, warnings)
 
 
 def unreadable(
@@ -240,6 +241,6 @@ def _examine_samples(job: _Job, data: Contents, label: str | None) -> Iterator[_
         yield _Findings(position, next_place={**data.locate(position), "dataset": None})
         yield examine(range(position, position + 1))[0]
     rest = range(job.start + len(careful), len(data))
-    for found, _, begun in map_slices(examine, rest, job.threads):
+    for found, _, begun in map_slices(examine, rest, job.threads, data.is_remote):
         found.begun = begun
         yield found

@@ -72,7 +72,7 @@ def _read(
         samples = data.inspect(positions[part.start : part.stop], decode=False)
         return samples, samples.nbytes
 
-    for samples, done, _ in map_slices(read, range(len(positions)), threads):
+    for samples, done, _ in map_slices(read, range(len(positions)), threads, data.is_remote):
         summary.add(samples)
         found.problems += samples.errors
         data.warn(samples.notices)

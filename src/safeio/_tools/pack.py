@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 import threading
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -14,7 +13,9 @@ from safeio._base.arguments import Path
 from safeio._formats.contents import Contents
 from safeio._formats.entry import Target
 from safeio._formats.registry import FORMATS, PACKED, format_of
+from safeio._storage.files import isdir
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import StorageOptions
 from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
 from safeio.errors import ConfigError, DataError, FormatError, SchemaError
@@ -52,6 +53,7 @@ def pack(
     output: Path,
     *,
     root: Path | None = None,
+    storage_options: StorageOptions = None,
     conversion: Conversion | None = None,
     all_labels: bool = True,
     record: MakeRecord = PACKED.record,
@@ -68,13 +70,13 @@ def pack(
         record: Makes the payload of a key, a label and an image.
         on_bad: With "fail", a bad image means that no file is made; the rest are still checked.
     """
-    path = existing_path("the source", path)
+    path = existing_path("the source", path, storage_options)
     packed = PACKED.new_set(output, [path], force)
-    data = _open(path, root)
+    data = _open(path, root, storage_options)
     problems: list[DataError] = []
     good = 0
     packer = _Packer(data, conversion, all_labels, record)
-    slices = map_slices(packer.items, range(len(data)), thread_count(threads))
+    slices = map_slices(packer.items, range(len(data)), thread_count(threads), data.is_remote)
     with packed, contextlib.closing(slices):
         for items, done, _ in slices:
             problems += [item.error for item in items if item.error is not None]
@@ -88,12 +90,19 @@ def pack(
         return packed.finish(data.class_names(), problems)
 
 
-def _open(path: str, root: Path | None) -> Contents:
+def _open(path: str, root: Path | None, storage_options: StorageOptions) -> Contents:
     # A folder's images count, whatever else lies in it, such as the output of an earlier run.
-    found = format_of(path, [e for e in FORMATS if e.loose_images or not os.path.isdir(path)])
+    is_folder = isdir(path)
+    found = format_of(path, [e for e in FORMATS if e.loose_images or not is_folder])
     if not found.loose_images:
         raise ConfigError(f"{path} is {found.name} data, but packing takes class folders or a list")
-    arguments = {"path": path, "root": root, "label_dtype": "float64", "label_width": "varying"}
+    arguments: dict[str, Any] = {
+        "path": path,
+        "root": root,
+        "label_dtype": "float64",
+        "label_width": "varying",
+    }
+    arguments["storage_options"] = storage_options
     data = Contents(Target(found, path, arguments))
     if len(data.stored) == 1:
         raise FormatError(

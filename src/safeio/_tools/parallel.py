@@ -18,6 +18,7 @@ _T = TypeVar("_T")
 _SLICE_SECONDS = 0.05
 _SLICE_BYTES = 4 << 20
 _LONGEST_SLICE = 16384
+_REMOTE_THREADS, _REMOTE_SLICE_SECONDS = 32, 2.0
 
 
 def no_progress(done: int, total: int) -> None:
@@ -29,18 +30,21 @@ def thread_count(threads: int | None) -> int:
 
 
 def map_slices(
-    work: Callable[[range], tuple[_T, int]], span: range, threads: int
+    work: Callable[[range], tuple[_T, int]], span: range, threads: int, remote: bool = False
 ) -> Generator[tuple[_T, int, int], None, None]:
     """Yields each slice's result, the slice's end, and the end of all that has been started.
 
     `work` returns its result and the bytes that it handled. Slices are sized from those and from
-    their time, so that tiny rows and huge photographs both take bounded memory.
+    their time, so that tiny rows and huge photographs both take bounded memory. Work
+    on `remote` data mostly waits, so it gets more threads and more time.
     """
+    threads = max(threads, _REMOTE_THREADS) if remote else threads
+    seconds = _REMOTE_SLICE_SECONDS if remote else _SLICE_SECONDS
 
     def timed(part: range) -> tuple[_T, range, float]:
         started = time.perf_counter()
         result, size = work(part)
-        load = max((time.perf_counter() - started) / _SLICE_SECONDS, size / _SLICE_BYTES)
+        load = max((time.perf_counter() - started) / seconds, size / _SLICE_BYTES)
         return result, part, load
 
     pending: collections.deque[Future[tuple[_T, range, float]]] = collections.deque()

@@ -6,6 +6,7 @@
 #include "io/sniff.h"
 #include "sources/ctf/lines.h"
 #include "sources/ctf/syntax.h"
+#include "storage/remote.h"
 
 namespace safeio::ctf {
 namespace {
@@ -39,6 +40,7 @@ enum class Grouping { ById, DamageApart, ByLine };
 
 /// `merged_damage` tells whether a line with no readable start was put into a sequence.
 Index scan(const File& file, const Limits& limits, Grouping grouping, bool& merged_damage) {
+  const Scanning scanning(file);
   Index index;
   Lines lines(file, limits);
   index.newline = lines.newline();

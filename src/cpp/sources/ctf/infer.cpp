@@ -4,6 +4,7 @@
 
 #include "sources/ctf/index.h"
 #include "sources/ctf/lines.h"
+#include "storage/remote.h"
 
 namespace safeio::ctf {
 namespace {
@@ -65,6 +66,7 @@ std::vector<Stream> infer_streams(const std::string& path, const Limits& limits)
   const std::vector<std::string> names = stream_names(build_index(file, limits, false));
   std::map<std::string_view, Tally> tallies;
   for (const std::string& name : names) tallies[name];
+  const Scanning scanning(file);
   Lines lines(file, limits);
   while (const std::optional<std::string_view> line = lines.next()) {
     for (size_t at = 0; const std::optional<Item> item = next_item(*line, at);) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sources/sample_reader.h"
-#include "storage/storage.h"
+#include "storage/remote.h"
 #include "storage/whole_file.h"
 
 namespace safeio::folder {
@@ -42,8 +42,8 @@ class FolderSource::FileReader final : public Reader {
 };
 
 FolderSource::FolderSource(std::shared_ptr<const ImageList> list, std::string root,
-                           const LabelOptions& labels, const Limits& limits)
-    : Source(limits), list_(std::move(list)), root_(std::move(root)) {
+                           const LabelOptions& labels, const Limits& limits, std::string access)
+    : Source(limits), list_(std::move(list)), root_(std::move(root)), access_(std::move(access)) {
   if (!root_.ends_with('/')) root_ += '/';
   notices_ = list_->notices;
   fields_ = {{"data", kUInt8, {Field::kVarying}, true}};
@@ -84,8 +84,7 @@ void FolderSource::require_fitting_labels() const {
 }
 
 std::string FolderSource::path_of(std::string_view name) const {
-  return std::string(name.starts_with('/') || is_url(name) ? std::string_view() : root_)
-      .append(name);
+  return path_from(root_, name, access_);
 }
 
 std::unique_ptr<Reader> FolderSource::reader() const {

@@ -10,9 +10,9 @@ namespace safeio::folder {
 /// is open only while it is read, and none is looked at on opening.
 class FolderSource final : public Source {
  public:
-  /// The list's relative names start from `root`.
+  /// The list's relative names start from `root`. For `access`, see `path_from`.
   FolderSource(std::shared_ptr<const ImageList> list, std::string root, const LabelOptions& labels,
-               const Limits& limits);
+               const Limits& limits, std::string access = {});
 
   [[nodiscard]] int64_t size() const override { return list_->size(); }
   [[nodiscard]] std::unique_ptr<Reader> reader() const override;
@@ -30,7 +30,7 @@ class FolderSource final : public Source {
   void require_fitting_labels() const;
 
   std::shared_ptr<const ImageList> list_;
-  std::string root_;
+  std::string root_, access_;
 };
 
 }  // namespace safeio::folder

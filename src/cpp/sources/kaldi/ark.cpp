@@ -3,6 +3,7 @@
 
 #include "io/text.h"
 #include "sources/kaldi/table.h"
+#include "storage/remote.h"
 
 namespace safeio::kaldi {
 namespace {
@@ -52,6 +53,7 @@ class ArkScanner {
   }
 
   void run(const std::function<void(const Object&)>& seen) {
+    const Scanning scanning(window_.file());
     for (bool key_is_sure = true;;) {
       Cursor gap(window_, offset_, 0, limits_);
       gap.skip_space(true);

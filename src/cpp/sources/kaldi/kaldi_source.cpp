@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "storage/fetched.h"
+#include "storage/wishes.h"
 
 namespace safeio::kaldi {
 namespace {
@@ -74,7 +75,7 @@ class KaldiReader final : public Reader {
 KaldiSource::KaldiSource(const std::string& path, const Options& options, const Limits& limits)
     : Source(limits), schema_(options.targets) {
   if (options.scp) {
-    index_scp(path, options.root, limits, table_);
+    index_scp(path, options.root, options.access, limits, table_);
     for_each([&](int64_t /*position*/, const Object& object) {
       schema_.add(object);
       return !schema_.settled();
@@ -111,8 +112,28 @@ std::unique_ptr<Reader> KaldiSource::reader() const { return std::make_unique<Ka
 
 void KaldiSource::for_each(const std::function<bool(int64_t, const Object&)>& visit) const {
   std::optional<CheckedWindow> window;
+  // Remote entries that lie in order are scanned, and others are fetched many at once.
+  constexpr int64_t kAtOnce = 64;
+  const auto in_order = [&](int64_t position) {
+    const Table::Entry& entry = table_.entry(position);
+    const Table::Entry& next = table_.entry(std::min(position + 1, table_.size() - 1));
+    return table_.damage(position) == nullptr && next.file == entry.file &&
+           next.offset - entry.offset == table_.likely_size(position);
+  };
+  std::optional<ReadAhead> ahead;
   for (int64_t position = 0; position < table_.size(); ++position) {
+    if (position % kAtOnce == 0) {
+      ahead.emplace([&] {
+        KaldiReader scout(*this);
+        for (int64_t later = position; later < std::min(position + kAtOnce, size()); ++later) {
+          if (!in_order(later)) scout.will_need(later);
+        }
+      });
+    }
     try {
+      std::optional<Scanning> scanning;
+      if (RemoteStorage::any_was_opened() && in_order(position))
+        scanning.emplace(*table_.files.open(table_.entry(position).file));
       if (!visit(position, table_.read(position, window, limits()))) return;
     } catch (const Error& error) {
       if (!error.skippable()) throw;

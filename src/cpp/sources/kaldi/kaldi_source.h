@@ -10,6 +10,7 @@ struct Options {
   bool scp = false;      ///< Else the file is an ark.
   std::string root;      ///< Where an scp's relative paths start.
   bool targets = false;  ///< Whether the outputs of plain examples are fields too.
+  std::string access{};  ///< For the URLs that an scp names: see `path_from`.
 };
 
 /// Examples that have the same names, widths and frames.

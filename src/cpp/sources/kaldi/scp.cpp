@@ -4,6 +4,7 @@
 #include "io/line_reader.h"
 #include "io/sheet.h"
 #include "sources/kaldi/table.h"
+#include "storage/remote.h"
 
 namespace safeio::kaldi {
 namespace {
@@ -85,31 +86,37 @@ std::pair<std::string_view, std::string_view> split_line(std::string_view line, 
 /// Opens each file that an scp names once.
 class Files {
  public:
-  Files(const std::string& scp, const std::string& root, FileSet& set)
-      : root_(root), beside_(std::filesystem::path(scp).parent_path()), set_(set) {}
+  Files(const std::string& scp, const std::string& root, std::string access, FileSet& set)
+      : root_(root.empty() || root.ends_with('/') ? root : root + "/"),
+        beside_(scp.substr(0, scp.rfind('/') + 1)),
+        access_(std::move(access)),
+        set_(set) {}
 
   uint32_t number(std::string_view location) {
     std::string name(location);
     if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
-    std::filesystem::path path = root_ / name;
-    if (std::error_code ignored; !exists(path, ignored) && exists(beside_ / name, ignored))
-      path = beside_ / name;
+    std::string path = path_from(root_, name, access_);
+    const std::string beside = path_from(beside_, name, access_);
+    if (std::error_code ignored; !is_url(path) && !std::filesystem::exists(path, ignored) &&
+                                 (is_url(beside) || std::filesystem::exists(beside, ignored))) {
+      path = beside;
+    }
     const auto added = static_cast<uint32_t>(set_.add(path));
     return numbers_[std::move(name)] = added;
   }
 
  private:
-  std::filesystem::path root_, beside_;
+  std::string root_, beside_, access_;
   FileSet& set_;
   std::unordered_map<std::string, uint32_t> numbers_;
 };
 
 }  // namespace
 
-void index_scp(const std::string& path, const std::string& root, const Limits& limits,
-               Table& table) {
+void index_scp(const std::string& path, const std::string& root, const std::string& access,
+               const Limits& limits, Table& table) {
   LineReader lines(path, limits);
-  Files files(path, root, table.files);
+  Files files(path, root, access, table.files);
   Cells cells;
   while (const std::optional<std::string_view> line = lines.next()) {
     if (is_filler(*line)) continue;

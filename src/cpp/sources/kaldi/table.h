@@ -60,8 +60,8 @@ void index_ark(const std::string& path, const Limits& limits, Table& table,
                const std::function<void(const Object&)>& seen);
 
 /// Adds the entries of an scp, without reading them. Relative paths are tried from `root`, and
-/// then from the scp's own folder. No command is ever run.
-void index_scp(const std::string& path, const std::string& root, const Limits& limits,
-               Table& table);
+/// then from the scp's own folder. No command is ever run. `access` is for the URLs that it names.
+void index_scp(const std::string& path, const std::string& root, const std::string& access,
+               const Limits& limits, Table& table);
 
 }  // namespace safeio::kaldi

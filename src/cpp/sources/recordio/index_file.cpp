@@ -8,6 +8,7 @@
 #include "io/typed_number.h"
 #include "sources/recordio/framing.h"
 #include "sources/recordio/scan.h"
+#include "storage/wishes.h"
 
 namespace safeio::recordio {
 namespace {
@@ -99,7 +100,15 @@ void refuse_repeats(std::deque<uint64_t>& values, bool keys, const std::string& 
 bool spot_check(const std::deque<uint64_t>& offsets, const File& records, size_t files) {
   FileWindow window(records);
   if (offsets.front() != 0) return false;
-  return std::ranges::all_of(sample_places(offsets.size(), files), [&](size_t place) {
+  // Each look at a remote file costs a request, but for its start, which came with its opening.
+  constexpr size_t kManyFiles = 16, kFewerPlaces = 256, kLook = 512;
+  const bool remote = is_url(records.path());
+  std::vector<size_t> places = sample_places(offsets.size(), remote ? kFewerPlaces : files);
+  if (remote && files > kManyFiles) places = {0};
+  const ReadAhead ahead([&] {
+    for (const size_t place : places) records.will_need(offsets[place], kLook);
+  });
+  return std::ranges::all_of(places, [&](size_t place) {
     const uint64_t next = place + 1 < offsets.size() ? offsets[place + 1] : records.size();
     return record_end(window, offsets[place], records.size()) == next;
   });

@@ -11,6 +11,7 @@
 #include "sources/recordio/image_record.h"
 #include "sources/recordio/index_file.h"
 #include "sources/recordio/scan.h"
+#include "storage/wishes.h"
 
 namespace safeio::recordio {
 namespace {
@@ -56,7 +57,8 @@ class RecordSource::RecordReader final : public Reader {
 
   void will_need(int64_t position) override {
     const Entry& entry = source_.entries_[position];
-    file_of(entry).will_need(entry.offset, entry.size);
+    file_of(entry).will_need(entry.offset,
+                             images_ ? entry.size : std::min<size_t>(entry.size, head_.size()));
   }
 
   [[nodiscard]] size_t label_count(int64_t position, const ImageRecord& record) const {
@@ -161,7 +163,15 @@ Field RecordSource::find_label_field(const LabelOptions& labels) const {
   RecordReader reader(*this, false);
   std::vector<Notice> unused;
   std::vector<size_t> sure, doubtful;
-  for (const size_t place : sample_places(entries_.size())) {
+  std::vector<size_t> places = sample_places(entries_.size());
+  if (constexpr size_t kRequests = 32; places.size() > kRequests && is_url(files_.path(0))) {
+    for (size_t i = 0; i < kRequests; ++i) places[i] = i * (entries_.size() - 1) / (kRequests - 1);
+    places.resize(kRequests);
+  }
+  const ReadAhead ahead([&] {
+    for (const size_t place : places) reader.will_need(static_cast<int64_t>(place));
+  });
+  for (const size_t place : places) {
     try {
       const auto position = static_cast<int64_t>(place);
       const ImageRecord record = reader.fetch(position, unused);

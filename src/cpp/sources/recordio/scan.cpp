@@ -4,6 +4,7 @@
 
 #include "io/sniff.h"
 #include "sources/recordio/framing.h"
+#include "storage/remote.h"
 
 namespace safeio::recordio {
 namespace {
@@ -68,6 +69,7 @@ void require_plausible(const File& file) {
 
 void scan(const File& file, const std::function<void(const Span&)>& visit) {
   require_plausible(file);
+  const Scanning scanning(file);
   Scanner scanner(file);
   const uint64_t size = file.size();
   if (!scanner.boundary(0)) {

@@ -17,6 +17,8 @@ from safeio._base.limits import Limits, native_limits
 from safeio._formats.source import Shape, Source
 from safeio._outputs.csr import from_counts
 from safeio._storage.paths import existing_path
+from safeio._storage.terms import Fetching
+from safeio._storage.urls import StorageOptions
 from safeio.errors import ConfigError
 
 _NAME = re.compile(r"[^\0- |#][^\0- |]*")
@@ -45,13 +47,15 @@ class CTFSource(Source):
     """A file in CNTK's text format. Each sequence is a sample, and each stream a field.
 
     Args:
-        path: The file.
+        path: The file, or its URL.
         streams: Maps each name to a dense size or a `Stream`. Other streams are passed over.
         sequences: With True a field has the shape (steps, dim). With False, ids are ignored, and
             each line is a sample of shape (dim,). By default it is True if any sequence has
             several lines.
         csr: Whether sparse streams come as `CSR`, with one row a step, and not as dense arrays.
         dtype: float32 or float64.
+        storage_options: For a URL: the arguments of fsspec's file system, such as credentials.
+        cache_dir, cache_dir_size: As for `Loader`, but also for what opening a URL fetches.
         limits: Ceilings on what the input may claim.
     """
 
@@ -63,22 +67,28 @@ class CTFSource(Source):
         sequences: bool | None = None,
         csr: bool = False,
         dtype: Any = "float32",
+        storage_options: StorageOptions = None,
+        cache_dir: Path | None = None,
+        cache_dir_size: int | None = None,
         limits: Limits | None = None,
     ) -> None:
+        fetching = Fetching(storage_options, cache_dir, cache_dir_size)
         self._streams = _checked_streams(streams)
-        path = existing_path("path", path)
+        path = existing_path("path", path, storage_options)
         dtype = dtype_name("dtype", dtype, ("float32", "float64"))
-        native = _core.tables.CtfSource(
-            os.fsencode(path),
-            [
-                (os.fsencode(name), os.fsencode(s.alias or name), s.dim, s.sparse)
-                for name, s in self._streams.items()
-            ],
-            dtype,
-            flag("csr", csr),
-            None if sequences is None else flag("sequences", sequences),
-            native_limits(limits),
-        )
+        with fetching.opening([path]):
+            native = _core.tables.CtfSource(
+                os.fsencode(path),
+                [
+                    (os.fsencode(name), os.fsencode(s.alias or name), s.dim, s.sparse)
+                    for name, s in self._streams.items()
+                ],
+                dtype,
+                flag("csr", csr),
+                None if sequences is None else flag("sequences", sequences),
+                native_limits(limits),
+            )
+        self._terms = fetching.terms
         self._has_steps = native.has_steps
         self._compressed = [name for name, s in self._streams.items() if s.sparse and csr]
         super().__init__(
@@ -89,6 +99,7 @@ class CTFSource(Source):
             sequences=sequences,
             csr=csr,
             dtype=dtype,
+            **fetching.arguments,
         )
 
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from safeio._base.arguments import did_you_mean
+from safeio._storage import files
 from safeio._storage.paths import storage_error
+from safeio._storage.urls import is_url
 from safeio.errors import FormatError, MissingFileError, SchemaError
 
 TORCHVISION_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
@@ -60,8 +62,10 @@ def scan_folder(
     for name in dead:
         if name in (classes or ()) or not (classes or _FILE_NAME.fullmatch(name)):
             raise _dead_class(os.path.join(folder, name))
-    for name in top.folders:
-        for inner, entries in sorted(_walk(folder, name, (os.path.realpath(folder),))):
+    each = files.at_once if is_url(folder) else map
+    walks = each(lambda name: sorted(_walk(folder, name, (os.path.realpath(folder),))), top.folders)
+    for name, walked in zip(top.folders, walks, strict=True):
+        for inner, entries in walked:
             found[name] += images(f"{inner}/", entries)
 
     if given is None and not any(found.values()) and (others or not loose):
@@ -98,12 +102,19 @@ def visible_entries(folder: str) -> tuple[list[str], list[str]]:
     return _entries(folder)[:2]
 
 
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
 def _entries(folder: str) -> _Entries:
+    if is_url(folder):
+        folders, names = ([n for n in kind if not _is_hidden(n)] for kind in files.entries(folder))
+        return _Entries(folders, names, [])
     found = _Entries([], [], [])
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
-                if entry.name.startswith(".") or entry.name == "__MACOSX":
+                if _is_hidden(entry.name):
                     continue
                 is_folder = not entry.is_symlink() and entry.is_dir()
                 if entry.is_symlink():

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from safeio import _core
 from safeio._formats.description import Description
 from safeio._formats.entry import Format, Target
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
+from safeio._storage import files
 
 
 class ImageFolder(Format):
@@ -22,7 +21,7 @@ class ImageFolder(Format):
         return True
 
     def made(self, source: Source, path: str) -> bool:
-        return super().made(source, path) and os.path.isdir(path)
+        return super().made(source, path) and files.isdir(path)
 
 
 class ImageList(Format):

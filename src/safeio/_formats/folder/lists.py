@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from typing import Any
 
 from safeio import _core
-from safeio._base.arguments import Path
 from safeio._base.limits import Limits, native_limits
 from safeio._formats.labels import LabelWidth
 from safeio._formats.probe import Probe
-from safeio._storage.paths import existing_path
+from safeio._storage import files
 from safeio._storage.spellings import Spellings, case_notices
-from safeio.errors import ConfigError, FormatError, MissingFileError
+from safeio._storage.urls import is_url, path_from
+from safeio.errors import FormatError, MissingFileError
 
 _PROBES = 64  # Images that are looked for on opening a list.
 _MOST_TITLES = 8
@@ -21,13 +22,13 @@ _MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
 
 
 def open_list(
-    path: str, root: Path | None, label_width: LabelWidth, limits: Limits | None
+    path: str, root: str | None, label_width: LabelWidth, limits: Limits | None, access: bytes
 ) -> tuple[_core.folder.ImageList, str, list[tuple[str, str]]]:
     """Its entries, the folder from which their paths start, and notices."""
     width = 0 if isinstance(label_width, str) else label_width or 0
     images = _read_list(path, width, limits)
     spellings = Spellings()
-    found = _find_root(images, path, root, spellings)
+    found = _find_root(images, path, root, spellings, access)
     notices = []
     if count := _titles(images, found):
         first, last = images.linenos[[0, count - 1]].tolist()
@@ -41,10 +42,14 @@ def _titles(images: _core.folder.ImageList, root: str) -> int:
     """How many of the first entries are such as "Survey 2021", which only the disk can tell."""
     for count in range(min(len(images), _MOST_TITLES)):
         name = images.name(count)
-        if not re.fullmatch(r"[^./]+", name) or os.path.lexists(os.path.join(root, name)):
+        if not re.fullmatch(r"[^./]+", name) or _is_there(os.path.join(root, name)):
             rest = map(images.name, _spread(range(count, len(images))))
             return count if count and all("." in name for name in rest if name) else 0
     return 0
+
+
+def _is_there(path: str) -> bool:
+    return files.isfile(path) if is_url(path) else os.path.lexists(path)
 
 
 def _spread(positions: Any) -> list[int]:
@@ -56,6 +61,8 @@ def _respell(
     images: _core.folder.ImageList, path: str, root: str, spellings: Spellings
 ) -> list[tuple[str, str]]:
     """If some names are right only on Windows or macOS, gives every file its name on this disk."""
+    if is_url(root):
+        return []
     probes = map(images.name, _spread(range(len(images))) + _spread(images.not_ascii()))
     absent = (name for name in probes if not os.path.lexists(os.path.join(root, name)))
     if not any(spellings.find(root, name) for name in absent):
@@ -85,20 +92,22 @@ def _read_list(
 
 
 def _find_root(
-    images: _core.folder.ImageList, path: str, root: Path | None, spellings: Spellings
+    images: _core.folder.ImageList, path: str, root: str | None, spellings: Spellings, access: bytes
 ) -> str:
     """The root under which the images are. A list none of whose images exist is an error."""
     spread = _spread(range(len(images)))
     places = [i for i in spread if images.name(i)] or [int(images.label_counts.argmax())]
 
     def found(folder: str) -> int:
-        return sum(os.path.exists(os.path.join(folder, images.name(i))) for i in places)
+        return count(tuple(path_from(folder, images.name(i), access) for i in places))
+
+    @functools.cache
+    def count(paths: tuple[str, ...]) -> int:
+        return files.count_files(paths) if is_url(paths[0]) else sum(map(os.path.exists, paths))
 
     beside = os.path.dirname(path)
     if root is not None:
-        roots = [existing_path("root", root)]
-        if not os.path.isdir(roots[0]):
-            raise ConfigError(f"root must be a folder, but {roots[0]} is a file")
+        roots = [root]
     else:
         roots = [os.getcwd(), beside] if images.is_map else [beside, os.getcwd()]
     if found(best := max(roots, key=found)):
@@ -122,6 +131,8 @@ def _find_root(
 
 
 def _around(folder: str) -> list[str]:
+    if is_url(folder):
+        return [folder]
     inside: list[str] = next(os.walk(folder), (folder, [], []))[1]
     inside = [os.path.join(folder, name) for name in sorted(inside)[:_MOST_SUBFOLDERS]]
     return [folder, *inside, os.path.dirname(folder)]

@@ -19,7 +19,9 @@ from safeio._base.limits import Limits, native_limits
 from safeio._formats.folder.class_folders import Listing, scan_folder
 from safeio._formats.folder.lists import open_list
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
-from safeio._storage.paths import existing_path
+from safeio._storage import files
+from safeio._storage.paths import existing_path, root_folder
+from safeio._storage.urls import StorageOptions, is_url, lent_access, path_from, shown
 from safeio.errors import ConfigError, StorageError
 
 
@@ -30,7 +32,7 @@ class FolderSource(LabelledSource):
 
     Args:
         path: A folder with one folder for each class, a folder of images, a .lst file, or a CNTK
-            map file.
+            map file. It may be a URL, and so may the root and the paths in a list.
         root: The folder from which a list's relative paths start. By default it is the list's
             own folder or the working directory, whichever holds the images.
         classes: The class folders' names in the order of their labels, or another source's
@@ -39,6 +41,7 @@ class FolderSource(LabelledSource):
         label_dtype: int32, int64, float32 or float64. By default a single label is int64, and
             several are float32.
         label_width: Labels an image, or "varying". By default it is told from the list.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
         limits: Ceilings on what the input may claim.
 
     Attributes:
@@ -57,10 +60,11 @@ class FolderSource(LabelledSource):
         extensions: str | Iterable[str] | None = None,
         label_dtype: Any = None,
         label_width: LabelWidth = None,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         options = label_options(label_dtype, label_width)
-        path = existing_path("path", path)
+        path = existing_path("path", path, storage_options)
         if classes is None and isinstance(root, list | tuple | dict):
             classes, root = root, None
         of_folder: dict[str, Any] = {}
@@ -70,15 +74,17 @@ class FolderSource(LabelledSource):
             of_folder["extensions"] = _endings(extensions)
         notices: list[tuple[str, str]] = []
         self.classes: list[str] = []
-        self._runs = None
-        if not os.path.isdir(path):
+        self._runs, access = None, b""
+        if not files.isdir(path):
             if of_folder:
                 raise ConfigError(
                     f"{next(iter(of_folder))} goes with a folder, but path is a file",
                     hint="safeio.TableSource reads a table whose labels are names",
                 )
-            self._images, self._root, notices = open_list(path, root, label_width, limits)
-            root = self._root
+            root = None if root is None else root_folder("root", root, storage_options)
+            access = lent_access(storage_options, path, root or "")
+            self._images, root, notices = open_list(path, root, label_width, limits, access)
+            self._root = root = root_folder("root", root)
         elif root is None:
             if (listing := vars(self).pop("_inherited", None)) is None:
                 listing, notices = scan_folder(
@@ -91,7 +97,7 @@ class FolderSource(LabelledSource):
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
         super().__init__(
             _core.folder.FolderSource(
-                self._images, os.fsencode(self._root), options, native_limits(limits)
+                self._images, os.fsencode(self._root), options, native_limits(limits), access
             ),
             limits,
             path=path,
@@ -99,6 +105,7 @@ class FolderSource(LabelledSource):
             label_dtype=label_dtype,
             label_width=label_width,
             **of_folder,
+            **({} if storage_options is None else {"storage_options": storage_options}),
         )
         self._notices.give(notices)
 
@@ -123,11 +130,11 @@ class FolderSource(LabelledSource):
             )
 
     def path(self, index: SupportsIndex) -> str:
-        """The absolute path of a sample's file. A damaged line of a list raises its error."""
+        """A sample's absolute path, or its URL. A damaged line of a list raises its error."""
         position = range(len(self))[operator.index(index)]
         if not (name := self._images.name(position)):
             self._native.read(position)
-        return os.path.join(self._root, name)
+        return shown(path_from(self._root, name))
 
     @functools.cached_property
     def _linenos(self) -> NDArray[np.int64]:
@@ -136,6 +143,11 @@ class FolderSource(LabelledSource):
     @functools.cached_property
     def _deflated(self) -> bytes:
         return zlib.compress(self._images.names(), 1)
+
+    def _is_remote(self) -> bool:
+        """A list on a disk may name URLs."""
+        ends = map(self._images.name, (0, len(self) - 1) if len(self) else ())
+        return is_url(self._root) or any(map(is_url, ends))
 
     def _keys(
         self, index: NDArray[np.int64], ids: NDArray[np.int64]

@@ -12,6 +12,7 @@ from safeio._formats.kaldi.source import SPECIFIER, KaldiSource
 from safeio._formats.probe import Probe
 from safeio._formats.table_kind import TableKind, table_kind
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import Url, is_url
 from safeio.errors import DataError
 
 
@@ -25,7 +26,10 @@ class Kaldi(Format):
 
     def resolve(self, text: str) -> str | None:
         parts = SPECIFIER.fullmatch(text)
-        return text[: parts.start(2)] + existing_path("the path", parts[2]) if parts else None
+        if parts is None:
+            return None
+        resolved = text[: parts.start(2)] + existing_path("the path", parts[2])
+        return Url(resolved) if is_url(resolved) else resolved
 
     def has_syntax(self, file: Probe) -> bool:
         return table_kind(file) in (TableKind.ARK, TableKind.SCP)

@@ -15,7 +15,9 @@ from safeio._base.limits import Limits, native_limits
 from safeio._formats.probe import Probe
 from safeio._formats.source import Shape, Source
 from safeio._formats.table_kind import TableKind, table_kind
-from safeio._storage.paths import existing_path
+from safeio._storage.paths import existing_path, root_folder
+from safeio._storage.terms import Fetching
+from safeio._storage.urls import StorageOptions, Url, is_url, lent_access
 from safeio.errors import ConfigError, FormatError
 
 _OPTION = "(?:n?[sop]|n?cs|bg|[tb])"
@@ -39,10 +41,12 @@ class KaldiSource(Source):
     examples. A sample's `key` is its key in the table.
 
     Args:
-        path: The file, or a read specifier such as "scp:feats.scp".
+        path: The file or its URL, or a read specifier such as "scp:feats.scp".
         root: Where an scp's relative paths start: by default the working directory, as in Kaldi.
             A file that is not there is looked for beside the scp.
         outputs: Whether the targets of plain nnet3 examples are fields too, as dense matrices.
+        storage_options: For a URL: the arguments of fsspec's file system, such as credentials.
+        cache_dir, cache_dir_size: As for `Loader`, but also for what opening a URL fetches.
         limits: Ceilings on what the input may claim.
     """
 
@@ -52,20 +56,29 @@ class KaldiSource(Source):
         *,
         root: Path | None = None,
         outputs: bool = False,
+        storage_options: StorageOptions = None,
+        cache_dir: Path | None = None,
+        cache_dir_size: int | None = None,
         limits: Limits | None = None,
     ) -> None:
-        kind, file = _resolve(path_text("path", path))
-        root = existing_path("root", os.curdir if root is None else root)
-        self._table = _core.tables.KaldiSource(
-            os.fsencode(file),
-            kind is TableKind.SCP,
-            os.fsencode(root),
-            flag("outputs", outputs),
-            native_limits(limits),
-        )
+        fetching = Fetching(storage_options, cache_dir, cache_dir_size)
+        kind, file = _resolve(path_text("path", path), storage_options)
+        root = root_folder("root", os.curdir if root is None else root, storage_options)
+        self._file = file  # If it is a URL, this keeps it pinned.
+        path = Url(f"{kind.value}:{file}") if is_url(file) else f"{kind.value}:{file}"
+        with fetching.opening([path]):
+            self._table = _core.tables.KaldiSource(
+                os.fsencode(file),
+                kind is TableKind.SCP,
+                os.fsencode(root),
+                flag("outputs", outputs),
+                native_limits(limits),
+                lent_access(storage_options, file, root),
+            )
+        self._terms = fetching.terms
         self._holding = Holding(self._table.kind)
         super().__init__(
-            self._table, limits, path=f"{kind.value}:{file}", root=root, outputs=outputs
+            self._table, limits, path=path, root=root, outputs=outputs, **fetching.arguments
         )
 
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
@@ -75,11 +88,16 @@ class KaldiSource(Source):
             for (name, shape), rows in zip(shapes, self._table.constant_rows, strict=True)
         }
 
+    def _is_remote(self) -> bool:
+        """An scp on disk may name remote arks."""
+        ends = (self._table.locate(position)["path"] for position in (0, len(self) - 1))
+        return any(map(is_url, ends))
+
     def _keys(self, index: NDArray[np.int64], ids: NDArray[np.int64]) -> list[str]:
         return self._table.keys(index.tolist())
 
 
-def _resolve(text: str) -> tuple[TableKind, str]:
+def _resolve(text: str, storage_options: StorageOptions) -> tuple[TableKind, str]:
     """The kind and the absolute path of the table that `text` names."""
     specifier = None if os.path.exists(text) else SPECIFIER.fullmatch(text)
     name = specifier[2] if specifier else text
@@ -88,7 +106,7 @@ def _resolve(text: str) -> tuple[TableKind, str]:
             f"{name!r} is a command or a pipe, and safeio reads only files",
             hint="let Kaldi write an ark first: copy-feats 'ark:COMMAND |' ark:out.ark",
         )
-    file = existing_path("path", name)
+    file = existing_path("path", name, storage_options)
     return TableKind(specifier[1]) if specifier else _kind(file), file
 
 

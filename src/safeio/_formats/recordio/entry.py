@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from safeio import _core
-from safeio._base.arguments import Path, as_list
+from safeio._base.arguments import Path
 from safeio._base.wording import counted
 from safeio._formats.description import Description, Fact, size_fact
 from safeio._formats.entry import SKIPPING, Keys, Target
@@ -25,13 +25,14 @@ from safeio._formats.recordio.packed_set import PackedSet
 from safeio._formats.recordio.repair import rebuild_index, repair
 from safeio._formats.recordio.source import (
     RecordSource,
+    find_all_record_files,
     find_index_files,
-    find_record_files,
     holds_records,
 )
 from safeio._formats.sidecars import read_classes
 from safeio._formats.source import Source
 from safeio._formats.writable import Checker, Outcome, WritableFormat
+from safeio._storage.urls import is_url
 from safeio.errors import ConfigError, DataError, FormatError
 
 
@@ -66,7 +67,10 @@ class RecordIO(WritableFormat):
         return True
 
     def fills(self, folder: str) -> bool:
-        return any(holds_records(os.path.join(folder, name)) for name in visible_entries(folder)[1])
+        names = visible_entries(folder)[1]
+        if is_url(folder):  # A look into each would take a request.
+            return any(name.lower().endswith(".rec") for name in names)
+        return any(holds_records(os.path.join(folder, name)) for name in names)
 
     def introduce(self, target: Target, found: Description) -> Source:
         return target.open()  # The size is among the facts.
@@ -91,9 +95,7 @@ class RecordIO(WritableFormat):
         Returns a target that does without the indexes if one is wrong, so that its records are
         still checked.
         """
-        files = [
-            file for entry in as_list(target.arguments["path"]) for file in find_record_files(entry)
-        ]
+        files = find_all_record_files(target.arguments["path"])
         wrong, unlisted = [], list[DataError]()
         for file, path in zip(
             files, find_index_files(files, target.arguments.get("index")), strict=True

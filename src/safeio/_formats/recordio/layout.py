@@ -30,8 +30,9 @@ class Layout:
         self._starts, self._sizes, self._intact = spans[:, 0], spans[:, 1], spans[:, 2] == 1
         self.records: _Int64s = self._starts[self._intact]
 
-    def read(self, offset: int) -> bytes:
-        return self._file.read_at(offset, native_limits(None))[0]
+    def read(self, offset: int, in_order: bool = True) -> bytes:
+        """If its neighbours are read next, a remote file fetches them too."""
+        return self._file.read_at(offset, native_limits(None), in_order)[0]
 
     def damage(self, index: Index | None = None) -> Iterator[DataError]:
         """The damaged spans; with `index`, only those in which it lists nothing."""
@@ -129,10 +130,10 @@ class Layout:
 
     def _ids(self, offsets: _Int64s) -> list[str] | None:
         """The ids in the records' headers, or None if most of them are not image records."""
-        ids, headless = [], 0
+        ids, headless, in_order = [], 0, 2 * len(offsets) > len(self.records)
         for offset in offsets.tolist():
             try:
-                (_, _, own_id, _), _ = read_header(self.read(offset))
+                (_, _, own_id, _), _ = read_header(self.read(offset, in_order))
                 ids.append(str(own_id))
             except DataError:
                 ids.append("")

@@ -18,7 +18,9 @@ from safeio._formats.recordio.source import index_beside
 from safeio._formats.sidecars import classes_path, read_classes, sidecar
 from safeio._formats.writable import Checker, Outcome
 from safeio._storage.drafts import require_writable, write_whole
+from safeio._storage.files import isdir
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import is_url
 from safeio.errors import ConfigError, DataError, FormatError
 
 
@@ -91,6 +93,8 @@ def rebuild_index(path: Path, output: Path | None, force: bool) -> Outcome:
     records = _one_file(path)
     old = index_beside(records)
     index = path_text("the output", output or old or sidecar(records, ".idx"))
+    if output is None and is_url(records):  # For the user to upload.
+        index = os.path.basename(index)
     require_writable([index], [records], force)
     layout = Layout(records)
     damage = list(layout.damage())
@@ -103,7 +107,7 @@ def rebuild_index(path: Path, output: Path | None, force: bool) -> Outcome:
 
 def _one_file(path: Path) -> str:
     absolute = existing_path("the input", path)
-    if os.path.isdir(absolute):
+    if isdir(absolute):
         raise ConfigError(
             f"{os.fspath(path)} is a folder, but this command takes one .rec file",
             hint="`safeio pack --skip-bad` makes a .rec of a folder's good images",

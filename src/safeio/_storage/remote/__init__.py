@@ -1,0 +1,1 @@
+"""Objects behind URLs. fsspec moves their bytes, and is imported on first use."""
