@@ -180,6 +180,24 @@ def test_a_batch_of_several_sizes(tmp_path, layout, output):
         np.testing.assert_array_equal(batch["mask"][row], np.pad(image, spare)[..., 0])
 
 
+@pytest.mark.parametrize(("channels", "erase"), [(1, 0), (3, 0), (4, 0), (3, 1)])
+def test_padded_floats_have_the_bits_of_unpadded_ones(instruction_set, channels, erase):
+    """Rows of every width start anywhere in a cache line, and batches differ widely in size."""
+    sizes = [(1, 1), (2, 3), *((width, 41 - width) for width in range(1, 41)), (301, 200)] * 2
+    source = safeio.DatasetSource([{"data": encode(picture(*size), ".png")} for size in sizes])
+    steps = [
+        T.RandomHorizontalFlip(),
+        T.Normalize([0.4, 0.5, 0.6, 0.7][:channels], [0.2, 0.3, 0.1, 0.9][:channels]),
+        *[T.RandomErasing(1, value=7)] * erase,
+    ]
+    options = {"transforms": steps, "channels": channels, "seed": 3}
+    alone = [batch["data"][0] for batch in safeio.Loader(source, 1, **options)]
+    for batch in safeio.Loader(source, 3, pad_to=1, **options):
+        for row, position in zip(batch["data"], batch.index, strict=True):
+            spare = np.subtract(row.shape, alone[position].shape)
+            assert row.tobytes() == np.pad(alone[position], [(0, n) for n in spare]).tobytes()
+
+
 def test_labels_that_do_not_match_the_boxes():
     with pytest.raises(safeio.SchemaError, match="has 2 rows, but the number of boxes is 3"):
         through([], image=IMAGE, boxes=BOXES, labels=LABELS[:2])

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/widening.h"
+#include "image/kernels/widen.h"
+
 namespace safeio {
 
 BatchDraft::BatchDraft(const Pipeline& pipeline) : pipeline_(pipeline) {
@@ -61,16 +64,23 @@ Column BatchDraft::pad_images(size_t number, size_t rows) const {
   const bool planar = output.role == Role::Image && !output.format.channels_last;
   const size_t planes = planar ? form.shape[0] : 1, pixel = bytes / canvas.area() / planes;
   Column column{spec.ragged_pool->acquire(rows * bytes), form.dtype, form.shape};
-  uint8_t* to = column.buffer.get();
+  const bool widens = widens_late(recipe, output, pipeline_.input_of(output));
+  Scratch scratch;
   for (size_t i = 0; i < rows; ++i) {
     const Size size = size_of(i, 1);
+    if (recipe.pad_to > 0) column.lengths.insert(column.lengths.end(), {size.height, size.width});
     const uint8_t* from = rows_[i].ragged[number].data();
+    uint8_t* to = column.buffer.get() + i * bytes;
+    if (widens) {
+      widen_planes(from, static_cast<int>(planes), size, output.format.values, canvas,
+                   reinterpret_cast<float*>(to), scratch);
+      continue;
+    }
     for (size_t line = 0; line < planes * canvas.height; ++line, to += canvas.width * pixel) {
       const size_t own = line % canvas.height < size_t(size.height) ? size.width * pixel : 0;
       std::fill(std::copy_n(from, own, to), to + canvas.width * pixel, 0);
       from += own;
     }
-    if (recipe.pad_to > 0) column.lengths.insert(column.lengths.end(), {size.height, size.width});
   }
   return column;
 }

@@ -70,14 +70,18 @@ void BufferPool::release(Buffer buffer, uint64_t loan) {
 }
 
 Buffer GrowingPool::acquire(size_t bytes) {
+  // One outsized batch must not set the size of all that follow. Nor must one small batch cost the
+  // large ones their memory, whose pages are dear to get again.
+  constexpr size_t kPatience = 16;
   std::shared_ptr<BufferPool> pool;
+  size_t small = 0;
   {
     const std::lock_guard lock(mutex_);
     pool = pool_;
+    small = small_in_a_row_ = pool && bytes < pool->buffer_bytes() / 8 ? small_in_a_row_ + 1 : 0;
   }
-  // One outsized batch must not set the size of all that follow. A pool has a mutex of its own, so
-  // it is made and dropped outside this one.
-  if (!pool || bytes > pool->buffer_bytes() || bytes < pool->buffer_bytes() / 8) {
+  // A pool has a mutex of its own, so it is made and dropped outside this one.
+  if (!pool || bytes > pool->buffer_bytes() || small >= kPatience) {
     pool = std::make_shared<BufferPool>(bytes + bytes / 4, most_idle_);
     std::shared_ptr<BufferPool> replaced = pool;
     const std::lock_guard lock(mutex_);

@@ -54,7 +54,7 @@ class GrowingPool {
   Buffer acquire(size_t bytes);
 
  private:
-  size_t most_idle_;
+  size_t most_idle_, small_in_a_row_ = 0;
   ForkSafeMutex mutex_;
   std::shared_ptr<BufferPool> pool_;
 };

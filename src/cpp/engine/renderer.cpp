@@ -1,7 +1,9 @@
 #include "engine/renderer.h"
-#include <numeric>
 
 #include <algorithm>
+#include <numeric>
+
+#include "engine/widening.h"
 
 namespace safeio {
 namespace {
@@ -231,7 +233,10 @@ void Renderer::render_image(size_t image, const Place& place) {
     watch_->lap(Phase::Transform);
     if (branch.is_trunk) continue;
     const size_t output = branch.chain_outputs[image];
-    const OutputFormat& format = recipe_.outputs[output].format;
+    const Output& wanted = recipe_.outputs[output];
+    const OutputFormat planes;
+    const OutputFormat& format =
+        widens_late(recipe_, wanted, images_[image].input()) ? planes : wanted.format;
     const DType dtype =
         chain.role() == Role::Image || format.converts_mask ? format.dtype : in.dtype;
     uint8_t* into = place(output, chain.size().area() * chain.channels() * dtype.size);

@@ -29,6 +29,10 @@ class NearestOp final : public Op {
     for (int x = 0; x < out.width; ++x)
       offsets[x] = (column(window.x + x) - held.x) * in.pixel_bytes();
     for (int y = 0; y < out.height; ++y) {
+      if (y > 0 && row(window.y + y) == row(window.y + y - 1)) {
+        std::memcpy(out.row(y), out.row(y - 1), out.row_bytes());
+        continue;
+      }
       const uint8_t* from = in.row(row(window.y + y) - held.y);
       gather_pixels(in.pixel_bytes(), out.width, out.row(y),
                     [=](int x) { return from + offsets[x]; });
