@@ -23,6 +23,11 @@ WORK = ROOT / "build" / "bench"
 """Where benchmarks keep prepared data and, by default, results."""
 
 
+def peer_environment(name: str) -> Path:
+    """Where benchmarks/peers.sh installs a peer."""
+    return Path(os.environ.get("SAFEIO_PEERS", ROOT / "build" / "peers")).absolute() / name
+
+
 @dataclass(frozen=True)
 class Spread:
     """The median of some measurements, with the lowest and the highest."""

@@ -1,0 +1,1 @@
+"""Segmentation, detection, float images and volumes, beside DataLoaders."""
