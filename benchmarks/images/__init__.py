@@ -1,1 +1,1 @@
-"""The image benchmark: safeio beside MXNet, DALI, torch's DataLoader and FFCV."""
+"""The image benchmark: safeio beside MXNet, DALI, a DataLoader, FFCV, TurboLoader and SPDL."""

@@ -2,7 +2,7 @@
 
 Each loader has its own process. They take turns, and one that waits is stopped, so it neither uses
 the CPU nor prefetches. A ratio is the median over the rounds, with the lowest and the highest.
-benchmarks/peers.sh installs MXNet, DALI and FFCV under $SAFEIO_PEERS (default build/peers).
+benchmarks/peers.sh installs the peers under $SAFEIO_PEERS (default build/peers).
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.images.compare import compare
-from benchmarks.images.data import add_data_arguments, prepare
+from benchmarks.images.data import add_data_arguments, prepare, whole_batches_of
 from benchmarks.images.job import Job
 from benchmarks.images.report import print_results, save_chart
 from benchmarks.images.workloads import WORKLOADS
@@ -35,7 +35,12 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5, help="turns for each loader (default: 5)")
     parser.add_argument("--seconds", type=float, default=0.8, help="of a turn (default: 0.8)")
     parser.add_argument("--out", type=Path, default=WORK, help="for the JSON and the chart")
+    parser.add_argument(
+        "--once", action="store_true", help="meet each photograph once an epoch: repeat none"
+    )
     arguments = parser.parse_args()
+    if arguments.once:
+        arguments.records = whole_batches_of(arguments.data, arguments.records)
     for name in ("threads", "rounds", "seconds"):
         if not getattr(arguments, name) > 0:
             parser.error(f"--{name} must be positive")
@@ -76,7 +81,7 @@ def main() -> int:
     versions = {result.row.library: result.version for result in everything if result.version}
     print("\nVersions:", ", ".join(f"{name} {version}" for name, version in versions.items()))
     path = arguments.out / "images.json"
-    settings = {name: getattr(arguments, name) for name in ("threads", "rounds", "seconds")}
+    settings = {name: getattr(arguments, name) for name in ("threads", "rounds", "seconds", "once")}
     save_json(path, {**settings, "workloads": results})
     print(f"Saved {path}")
     caption = (

@@ -18,9 +18,9 @@ from typing import Any
 
 from benchmarks.images.job import Job
 from benchmarks.images.workloads import Row
-from benchmarks.measure import ROOT, WORK, Spread
+from benchmarks.measure import ROOT, WORK, Spread, peer_environment
 
-_OWN_ENVIRONMENT = ("mxnet", "dali", "ffcv")
+_OWN_ENVIRONMENT = ("mxnet", "dali", "ffcv", "turboloader", "spdl")
 _PATIENCE_SECONDS = 300
 
 
@@ -50,8 +50,7 @@ class Contender:
         python = Path(sys.executable)
         environment = {**os.environ, "OMP_NUM_THREADS": str(self._job.threads)}
         if (library := self._job.row.library) in _OWN_ENVIRONMENT:
-            peers = Path(os.environ.get("SAFEIO_PEERS", ROOT / "build" / "peers"))
-            python = peers.absolute() / library / "bin" / "python"
+            python = peer_environment(library) / "bin" / "python"
             if not python.exists():
                 self.result.problem = f"absent: run benchmarks/peers.sh {library}"
                 return

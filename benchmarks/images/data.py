@@ -69,6 +69,15 @@ def prepare(source: Path, kind: str, records: int) -> DataSet:
     return data
 
 
+def whole_batches_of(source: Path, records: int) -> int:
+    """The most records, up to ``records``, that fill batches without an image coming twice."""
+    photos = _from_folder(source, records) if source.is_dir() else _from_rec(source, records)
+    batch = WORKLOADS["train"].batch
+    if len(photos) < batch:
+        raise SystemExit(f"a batch takes {batch} images, but {source} gives {len(photos)}")
+    return len(photos) // batch * batch
+
+
 def _from_folder(folder: Path, limit: int) -> list[bytes]:
     files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES)
     return [path.read_bytes() for path in random.Random(0).sample(files, min(limit, len(files)))]

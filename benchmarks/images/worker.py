@@ -31,6 +31,8 @@ _MODULES = {
     "dali": "dali_pipeline",
     "torch": "torch_loader",
     "ffcv": "ffcv_loader",
+    "turboloader": "turboloader_loader",
+    "spdl": "spdl_loader",
     "opencv": "opencv_decode",
 }
 

@@ -58,7 +58,10 @@ def _first_epoch(row: Row) -> Row:
 _MXNET = Row("mxnet", "MXNet", "mxnet")
 _DALI = Row("dali", "DALI (CPU)", "dali")
 _TORCH = Row("torch", "torch DataLoader", "torch", folder=True)
-_PEERS = (_MXNET, _DALI, _TORCH, Row("ffcv", "FFCV", "ffcv"))
+_TURBO = Row("turboloader", "TurboLoader (inexact DCT)", "turboloader")
+_SPDL = Row("spdl", "SPDL with OpenCV", "spdl", folder=True)
+_WITH_JITTER = (_MXNET, _DALI, _TORCH, Row("ffcv", "FFCV", "ffcv"))
+_PEERS = (*_WITH_JITTER, _TURBO, _SPDL)
 _ITER = Row("iter", "safeio ImageRecordIter", "safeio", iterator=True)
 _LOADER = Row("loader", "safeio Loader", "safeio")
 _ITERS = (_ITER, _first_epoch(_ITER))
@@ -81,8 +84,8 @@ _ALL = (
         crop="centre",
         random=False,
     ),
-    Workload("jitter", "train with colour jitter", (_ITER, *_PEERS), jitter=True),
-    Workload("antialias", "train, antialiased", (_LOADER, _TORCH, _DALI), antialias=True),
+    Workload("jitter", "train with colour jitter", (_ITER, *_WITH_JITTER), jitter=True),
+    Workload("antialias", "train, antialiased", (_LOADER, _TORCH, _DALI, _TURBO), antialias=True),
     Workload(
         "faces", "112x112, mirror", (*_ITERS, *_PEERS), "faces", batch=128, size=112, crop="none"
     ),

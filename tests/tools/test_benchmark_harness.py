@@ -13,6 +13,7 @@ from benchmarks import measure
 from benchmarks.images import contender
 from benchmarks.images.compare import add_ratios, check_outputs
 from benchmarks.images.contender import Contender, Result
+from benchmarks.images.data import prepare, whole_batches_of
 from benchmarks.images.job import DataSet, Job
 from benchmarks.images.workloads import WORKLOADS, Row
 
@@ -92,3 +93,12 @@ def test_absent_and_failing_loaders_are_reported(data):
     with start(data, "opencv") as each:
         assert each.result.problem.startswith("failed: error: OpenCV")
         assert math.isnan(each.turn(0.01))
+
+
+def test_photographs_can_be_met_once_an_epoch(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchmarks.images.data.WORK", tmp_path / "work")
+    (photos := tmp_path / "photos").mkdir()
+    for number in range(150):
+        cv2.imwrite(str(photos / f"{number}.png"), np.full((2, 2), number, np.uint8))
+    files = prepare(photos, "photos", whole_batches_of(photos, 1024)).files()
+    assert len(files) == len({file.read_bytes() for file in files}) == 128
