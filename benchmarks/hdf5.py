@@ -64,6 +64,7 @@ class DataSet:
 SETS = {
     "images": DataSet("96x96x3 uint8, contiguous", 20_000, IMAGE),
     "rows": DataSet("128 float32, contiguous", 500_000, (128,)),
+    "many-rows": DataSet("128 float32, contiguous, over the budget", 500_000, (128,), 0, 2**25),
     "gzip1": DataSet("96x96x3, gzip, 1 row a chunk", 6_400, IMAGE, 1),
     "blosc": DataSet("96x96x3, Blosc, 1 row a chunk", 20_000, IMAGE, 1, codec="blosc"),
     "zstd": DataSet("96x96x3, Zstd, 1 row a chunk", 12_800, IMAGE, 1, codec="zstd"),
@@ -203,6 +204,13 @@ def alone(path: Path, data: DataSet, way: Way) -> Iterator[Any]:
     return (peer[number] for number in range(len(peer)))
 
 
+def from_memory(path: Path, data: DataSet) -> Iterator[Any]:
+    with h5py.File(path) as file:
+        x = file["x"][...]
+    for rows in np.random.default_rng(0).permutation(data.rows).reshape(-1, BATCH):
+        yield x[rows]
+
+
 def in_workers(path: Path, data: DataSet, way: Way, workers: int) -> Iterable[Any]:
     from torch.utils.data import DataLoader
 
@@ -234,6 +242,8 @@ def compare(name: str, options: argparse.Namespace) -> dict[str, list[float]]:
     rates = take_turns(trials, 2, warm_up=False)
     way = ways[max(rates, key=lambda title: max(rates[title]))]
     contenders = {"safeio": epoch(ours, options.threads), f"h5py, {way}": epoch(alone, way)}
+    if name == "rows":  # These fit the budget, so ours stay in memory.
+        contenders["h5py, all into memory first"] = epoch(from_memory)
     if options.workers and importlib.util.find_spec("torch"):
         importlib.import_module("torch")
         contenders[f"h5py, {options.threads} workers"] = epoch(in_workers, way, options.threads)

@@ -278,3 +278,12 @@ def test_arrays_of_pixels_go_through_transforms(tmp_path, axes):
     source = HDF5Source(write(tmp_path / "a.h5", x=(images.transpose(axes), FILTERS[1])))
     ((got,),) = safeio.Loader(source, 5, transforms=[T.CenterCrop(8)])
     assert_same(got, images[:, 4:12, 6:14].transpose(0, 3, 1, 2))
+
+
+@pytest.mark.parametrize(("memory", "kept"), [(1_250_000, True), (1_150_000, False)])
+def test_short_rows_are_kept_if_all_of_them_fit(tmp_path, memory, kept):
+    data = numbers((3000, 100))
+    paths = [write(tmp_path / f"{i}.h5", x=part) for i, part in enumerate(np.split(data, [1, 900]))]
+    source = HDF5Source(paths, chunk_memory=memory)
+    assert_holds(source, data)
+    assert source._rows.blocks_read() == [6 if kept else 0]

@@ -1,6 +1,7 @@
 #include "sources/hdf5/budget.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace safeio::hdf5 {
 namespace {
@@ -34,8 +35,16 @@ std::optional<Notice> too_little(const Column& column) {
 std::vector<Notice> share_budget(std::deque<Column>& columns, uint64_t bytes) {
   std::vector<std::pair<uint64_t, Column*>> needs;
   double all = 0, row_bytes = 0;
+  // Short rows may take more than their eighth only if that drops no block, and so moves no row
+  // in a seed's order.
+  double wishes = 0;
+  for (const Column& column : columns)
+    wishes += static_cast<double>(column.bytes_to_keep_all()) +
+              static_cast<double>(column.bytes_of_short_rows());
+  const bool all_fits = wishes <= static_cast<double>(bytes);
   for (Column& column : columns) {
-    column.keep_if_tiny(bytes / 8 / columns.size());
+    column.keep_short_rows(all_fits ? std::numeric_limits<uint64_t>::max()
+                                    : bytes / 8 / columns.size());
     needs.emplace_back(column.bytes_to_keep_all(), &column);
     all += static_cast<double>(needs.back().first);
   }

@@ -7,6 +7,8 @@ namespace safeio::hdf5 {
 namespace {
 
 constexpr uint64_t kEndless = std::numeric_limits<int64_t>::max();
+/// For rows as short as this, the system call costs far more than the bytes.
+constexpr uint64_t kShortRow = 1024;
 
 }  // namespace
 
@@ -17,9 +19,17 @@ void Column::append(Part part) {
   parts_.push_back(std::move(part));
 }
 
-/// For rows as short as labels, the system call costs far more than the bytes.
-void Column::keep_if_tiny(uint64_t most_bytes) {
-  constexpr uint64_t kShortRow = 1024;
+uint64_t Column::bytes_of_short_rows() const {
+  uint64_t total = 0;
+  for (const Part& part : parts_) {
+    if (row_bytes() > kShortRow || !part.is_verbatim() || part.banded()) continue;
+    const uint64_t bytes = part.rows() * row_bytes();
+    total += bytes + (bytes / (kTileBytes - kShortRow) + 1) * BlockCache::kOverhead;
+  }
+  return total;
+}
+
+void Column::keep_short_rows(uint64_t most_bytes) {
   const uint64_t overhead = parts_.size() * BlockCache::kOverhead;
   if (row_bytes() > kShortRow || overhead > most_bytes) return;
   if (volume({static_cast<uint64_t>(size())}, row_bytes()) > most_bytes - overhead) return;
@@ -45,6 +55,25 @@ void Column::set_budget(uint64_t bytes) {
   keeps_all_ = bytes >= bytes_to_keep_all();
   most_block_rows_ = keeps_all_ ? kEndless : bytes / 5 * 2 / row_bytes();
   most_block_rows_ = std::max<uint64_t>(most_block_rows_, 1);
+  if (!keeps_all_ || bytes == 0) return;
+  for (const Part& part : parts_) {
+    const uint64_t blocks = part.banded() ? divide_up(part.rows(), part.band_rows()) : 0;
+    kept_.emplace_back(blocks <= 1 << 22 ? blocks : 0);  // A header may claim any number.
+  }
+}
+
+std::pair<std::atomic<const uint8_t*>*, uint64_t> Column::note_of(int64_t position) const {
+  if (kept_.empty()) return {};
+  const size_t number = part_number(position);
+  if (kept_[number].empty()) return {};
+  const uint64_t row = position - starts_[number], rows = parts_[number].band_rows();
+  return {&kept_[number][row / rows], row % rows};
+}
+
+const uint8_t* Column::kept_row(int64_t position) const {
+  const auto [note, row] = note_of(position);
+  const uint8_t* rows = note != nullptr ? note->load(std::memory_order_acquire) : nullptr;
+  return rows != nullptr ? rows + row * row_bytes() : nullptr;
 }
 
 size_t Column::part_number(int64_t position) const {
@@ -98,6 +127,15 @@ void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_ord
   if (cropped_) cropped_ = false;
   for (size_t done = 0, count = 0; done < positions.size(); done += count, into += count * bytes) {
     const int64_t position = positions[done];
+    if (const uint8_t* kept = in_order ? nullptr : kept_row(position)) {
+      constexpr size_t kAhead = 4, kLine = 64;
+      const uint8_t* soon = kept_row(positions[std::min(done + kAhead, positions.size() - 1)]);
+      for (size_t at = 0; soon != nullptr && at < std::min(bytes, kShortRow); at += kLine)
+        __builtin_prefetch(soon + at);
+      std::memcpy(into, kept, bytes);
+      count = 1;
+      continue;
+    }
     const auto [part, row] = find(position);
     const bool cached = block_rows(part) > 1;
     const Rows within = cached ? block_of(part, row) : Rows{0, part.rows()};
@@ -112,6 +150,7 @@ void Column::read(std::span<const int64_t> positions, uint8_t* into, bool in_ord
     const BlockCache::Pin block = load(part, within, first, bench);
     if (in_order) load_ahead(*block, first + static_cast<int64_t>(within.count), bench);
     if (const uint8_t* rows = block->rows()) {
+      if (auto* note = note_of(position).first) note->store(rows, std::memory_order_release);
       std::memcpy(into, rows + (row - within.first) * bytes, count * bytes);
     } else {
       part.read({row, count}, into, bench);

@@ -15,7 +15,7 @@ class Column {
  public:
   /// These three are for the source's constructor, in this order.
   void append(Part part);
-  void keep_if_tiny(uint64_t most_bytes);
+  void keep_short_rows(uint64_t most_bytes);
   void set_budget(uint64_t bytes);
 
   [[nodiscard]] int64_t size() const { return starts_.back(); }
@@ -27,6 +27,9 @@ class Column {
   [[nodiscard]] std::pair<const Part&, uint64_t> find(int64_t position) const;
 
   [[nodiscard]] size_t part_number(int64_t position) const;
+
+  /// No less than the memory that `keep_short_rows` would add.
+  [[nodiscard]] uint64_t bytes_of_short_rows() const;
 
   /// The memory in which no block would ever be dropped.
   [[nodiscard]] uint64_t bytes_to_keep_all() const;
@@ -48,6 +51,10 @@ class Column {
   void will_need(int64_t position, Workbench& bench) const;
 
  private:
+  /// Where the block of a position is noted in `kept_`, and the position's row in that block.
+  [[nodiscard]] std::pair<std::atomic<const uint8_t*>*, uint64_t> note_of(int64_t position) const;
+  /// A row of a block that is there for good, or null.
+  [[nodiscard]] const uint8_t* kept_row(int64_t position) const;
   /// Pins a block and takes part in reading it.
   BlockCache::Pin load(const Part& part, Rows rows, int64_t first, Workbench& bench) const;
   [[nodiscard]] bool is_cheaper_alone(const Part& part, Rows block, uint64_t tiles) const;
@@ -58,6 +65,8 @@ class Column {
   uint64_t most_block_rows_ = 1;
   mutable BlockCache cache_;
   bool keeps_all_ = false;
+  /// If so, for each part, the rows of each block that has been read. They need no lock and no pin.
+  mutable std::vector<std::vector<std::atomic<const uint8_t*>>> kept_;
   mutable std::atomic<uint64_t> tiles_for_regions_ = 0;  ///< Read for them, and not kept.
   mutable std::atomic<bool> cropped_ = false;  ///< Whether the last read was of a small part.
 };

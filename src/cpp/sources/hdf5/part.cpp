@@ -11,8 +11,6 @@ namespace {
 
 /// Where rows lie across the file's order, each read should fetch at least this much.
 constexpr uint64_t kShortestRun = 2048;
-/// Tiles of our own choosing fit the processor's cache.
-constexpr uint64_t kTileBytes = 256 << 10;
 
 }  // namespace
 

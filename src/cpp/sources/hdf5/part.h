@@ -9,6 +9,9 @@
 
 namespace safeio::hdf5 {
 
+/// Tiles of our own choosing fit the processor's cache.
+inline constexpr uint64_t kTileBytes = 256 << 10;
+
 /// A run of rows.
 struct Rows {
   uint64_t first = 0, count = 0;
@@ -24,7 +27,8 @@ class Part {
   /// first.
   Part(Dataset dataset, Element element, std::vector<size_t> axes, const Limits& limits);
 
-  /// Makes contiguous rows `banded`, so that they are kept.
+  [[nodiscard]] bool is_verbatim() const { return verbatim_; }
+  /// Makes such contiguous rows `banded`, so that they are kept.
   void read_in_bands();
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }

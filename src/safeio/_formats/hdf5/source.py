@@ -43,8 +43,8 @@ class HDF5Source(Source):
             By default they are kept, but for a .mat file whose fields agree only when reversed.
         sample_axis: The axis that counts the samples, once `order` is applied; or a dict with each
             field's. A dataset with a single axis uses that one.
-        chunk_memory: Bytes of memory for inflated chunks. Data that exceeds it, with several rows
-            in a chunk, is shuffled by blocks.
+        chunk_memory: Bytes of memory for inflated chunks and short rows. Data that exceeds it, with
+            several rows in a chunk, is shuffled by blocks.
         unpack: Whether to apply netCDF's scale_factor, add_offset and _Unsigned, and give NaN for
             its _FillValue and missing_value. Otherwise the numbers come as they are stored.
         limits: Ceilings on what the input may claim.
