@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${FUZZ_SECONDS:-300}
 targets=("$@")
-[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking lzf hdf5 ctf kaldi annotations shards)
+[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking lzf hdf5 ctf kaldi lmdb annotations shards)
 scripts/native_build.sh fuzz "${targets[@]/#/fuzz_}"
 PYTHONPATH=tests python tests/native/make_inputs.py build/fuzz
 
@@ -19,6 +19,7 @@ for target in "${targets[@]}"; do
   mkdir -p "build/fuzz/corpus/$target" build/fuzz/findings
   log=build/fuzz/$target.log status=0 longest=4096
   [[ $target != hdf5 ]] || longest=32768
+  [[ $target != lmdb ]] || longest=65536 # A database is several pages.
   setarch -R "build/fuzz/tests/native/fuzz_$target" -max_len=$longest -malloc_limit_mb=64 \
     -timeout=240 -print_final_stats=1 -artifact_prefix="build/fuzz/findings/$target-" \
     "build/fuzz/corpus/$target" "build/fuzz/seeds/$target" >"$log" 2>&1 &

@@ -16,6 +16,7 @@ from safeio._formats.dataset.source import DatasetSource
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.hdf5.source import HDF5Source
 from safeio._formats.kaldi.source import KaldiSource
+from safeio._formats.lmdb.source import LMDBSource
 from safeio._formats.recordio.source import RecordSource
 from safeio._formats.shards.tar import TarSource
 from safeio._formats.shards.tfrecord import TFRecordSource
@@ -64,6 +65,7 @@ __all__ = [
     "ImageRecordIter",
     "ImageRecordUInt8Iter",
     "KaldiSource",
+    "LMDBSource",
     "LimitError",
     "Limits",
     "Loader",

@@ -13,6 +13,7 @@ import pytest
 
 import safeio
 from safeio import transforms as T
+from support.caffe import encoded_datum, write_lmdb
 from support.data import encode, picture, write_rec
 from support.engine import load_one
 from support.tables import Writer
@@ -50,12 +51,16 @@ def ark(path):
     return safeio.KaldiSource(path)
 
 
+def database(path):
+    return safeio.LMDBSource(write_lmdb(path, map(encoded_datum, SHADES), subdir=False))
+
+
 def values(batches):
     """The one value of each sample's first field."""
     return [np.unique(row).item() for batch in batches for row in batch[0]]
 
 
-every_source = pytest.mark.parametrize("make", [records, image_list, hdf5, ctf, ark])
+every_source = pytest.mark.parametrize("make", [records, image_list, hdf5, ctf, ark, database])
 
 
 @every_source
@@ -102,6 +107,7 @@ def test_a_change_in_mid_epoch_gives_the_old_data_or_an_error(tmp_path, make, ch
         safeio.FolderSource,
         safeio.HDF5Source,
         safeio.KaldiSource,
+        safeio.LMDBSource,
         lambda path: safeio.CTFSource(path, {"x": 1}),
     ],
 )

@@ -19,6 +19,7 @@ import pytest
 import safeio
 from safeio._tools.repair import rebuild_index
 from support import annotated
+from support.caffe import encoded_datum, raw_datum, write_lmdb
 from support.data import (
     encode,
     image_record,
@@ -107,6 +108,23 @@ def shard(name, compressed=False, sidecar=False):
     return f"{path}.idx" if sidecar else path, open_source
 
 
+def database(version):
+    """A branch, two leaves, and a value with pages of its own."""
+    images = [raw_datum(picture(3, 2, n), n + 1) for n in range(3)]
+    values = [
+        *images,
+        *[encoded_datum(IMAGES[0].ljust(size, b"\0"), 4) for size in (1900, 1900, 3000)],
+    ]
+    write_lmdb("db", values, lib_version=version)
+    return "db/data.mdb", lambda: safeio.LMDBSource("db")
+
+
+def bits_in_use(file, content):
+    """Most of a small LMDB file is zeros. Of those, only the ones near another byte count."""
+    near = np.convolve(np.frombuffer(content, np.uint8) > 0, np.ones(17), "same") > 0
+    return np.flatnonzero((near | (not file.endswith(".mdb"))).repeat(8))
+
+
 # Each writes its files, and returns the one to damage and a function that opens the source.
 EXACT = {
     "`.rec` with checksums": lambda: records(True),
@@ -133,6 +151,8 @@ FORMATS = {
     "Kaldi ark, compressed": lambda: kaldi_copy("feats.method2.ark"),
     "Kaldi ark, text": lambda: kaldi(False),
     "Kaldi scp": lambda: kaldi(True, "a.scp"),
+    "LMDB 0.9": lambda: database(0),
+    "LMDB 1.0": lambda: database(1),
     "COCO, with masks": coco,
     "YOLO, with masks": yolo,
     "Pascal VOC": voc,
@@ -168,7 +188,7 @@ def sweep(name, flips=None):
     right, told = epoch(open_source)
     assert len(right) >= 3 and not told
     counts = collections.Counter()
-    for bit in np.random.default_rng(0).permutation(8 * len(whole))[:flips].tolist():
+    for bit in np.random.default_rng(0).permutation(bits_in_use(file, whole))[:flips].tolist():
         Path("../at").write_text(f"{name}, bit {bit}")
         damaged = bytearray(whole)
         damaged[bit // 8] ^= 1 << bit % 8

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from support import hdf5_layouts
+from support.caffe import BlobProto, array_datum, encoded_datum, raw_datum, write_lmdb
 from support.data import MAGIC, encode, frame, image_record, picture
 from support.image_files import small_files
 from support.shards import write_examples, write_members
@@ -185,6 +186,17 @@ def shards():
     yield b"0 %d\n" % len(records) + SEPARATOR + records
 
 
+def lmdb():
+    images = [raw_datum(picture(side, side), side) for side in (2, 20, 20, 20, 20, 30)]
+    floats = [array_datum(np.ones((2, 1, 3), "f4"))] * 2
+    for version in (0, 1):
+        for values in ([*images, encoded_datum(encode(picture(2, 2), ".png"))], floats):
+            with tempfile.TemporaryDirectory() as folder:
+                yield Path(write_lmdb(folder, values, lib_version=version), "data.mdb").read_bytes()
+    yield BlobProto(num=1, channels=1, height=2, width=1, data=[1, 2]).SerializeToString()
+    yield BlobProto(shape={"dim": [1, 2]}, double_data=[1, 2]).SerializeToString()
+
+
 def write_seeds(folder):
     """Each seed ends in the eight bytes from which a fuzz target makes its own choices."""
     random = np.random.default_rng(0)
@@ -197,6 +209,7 @@ def write_seeds(folder):
         hdf5,
         ctf,
         kaldi,
+        lmdb,
         annotations,
         shards,
     ):

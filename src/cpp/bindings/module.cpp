@@ -5,6 +5,7 @@
 #include "bindings/annotated.h"
 #include "bindings/bindings.h"
 #include "bindings/cache.h"
+#include "bindings/lmdb.h"
 #include "bindings/memory.h"
 #include "bindings/shards.h"
 #include "image/codecs/quiet_opencv.h"
@@ -51,6 +52,7 @@ PYBIND11_MODULE(_core, module) {
   submodule("mxnet", bind_mxnet);
   submodule("folder", bind_folder);
   submodule("hdf5", bind_hdf5);
+  submodule("lmdb", bind_lmdb);
   submodule("memory", bind_memory);
   submodule("shards", bind_shards);
   submodule("tables", bind_tables);

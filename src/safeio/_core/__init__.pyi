@@ -3,6 +3,7 @@ from . import annotated as annotated
 from . import cache as cache
 from . import folder as folder
 from . import hdf5 as hdf5
+from . import lmdb as lmdb
 from . import memory as memory
 from . import mxnet as mxnet
 from . import recordio as recordio

@@ -20,9 +20,9 @@ LabelWidth = int | Literal["varying"] | None
 
 
 class LabelledSource(Source):
-    """A source whose fields are `data`, an encoded image, and `label` if it has labels."""
+    """A source whose fields are `data`, usually an encoded image, and `label` if it has labels."""
 
-    _native: _core.recordio.RecordSource | _core.folder.FolderSource
+    _native: _core.recordio.RecordSource | _core.folder.FolderSource | _core.lmdb.DatumSource
 
     def labels(self, on_error: Literal["raise", "skip"] = "raise") -> NDArray[Any]:
         """Every sample's label, without reading the images: of shape (N,), or (N, width).

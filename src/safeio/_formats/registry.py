@@ -26,6 +26,7 @@ _FOLDERS = (
     "folder",
     "hdf5",
     "annotated",
+    "lmdb",
     "ctf",
     "kaldi",
     "table",

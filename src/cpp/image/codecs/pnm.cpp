@@ -31,6 +31,10 @@ class Pnm {
   template <class T>
   void read_samples(T* out, size_t count, bool stretch) {
     if (!plain) require_bytes(file_, ++at_ + count * sizeof(T), "PNM");
+    if (!plain && maximum == 255) {
+      std::copy_n(&file_[at_], count, out);
+      return;
+    }
     for (size_t i = 0; i < count; ++i) {
       const int64_t value = plain            ? number()
                             : sizeof(T) == 1 ? file_[at_ + i]
@@ -84,7 +88,9 @@ View decode(const Decoding& job) {
   Pnm pnm(job.file);
   const bool stretched_right =
       pnm.maximum == 255 || pnm.maximum == 65535 || (pnm.plain && pnm.maximum < 255);
-  if (pnm.bitmap || (job.want == Want::Picture && stretched_right)) return decode_with_opencv(job);
+  const bool as_stored = !pnm.plain && pnm.maximum == 255 && job.channels == pnm.bands;
+  if (pnm.bitmap || (job.want == Want::Picture && stretched_right && !as_stored))
+    return decode_with_opencv(job);
   const View out = job.samples();
   const size_t count = out.size().area() * out.channels;
   if (out.dtype == kUInt8) {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +15,7 @@ from safeio._base.arguments import Path, one_of, whole_number
 from safeio._base.limits import Limits, native_limits
 from safeio._compat.mxnet.decoding import decode
 from safeio._outputs.mxnet_arrays import to_caller, to_image, to_numpy
+from safeio._storage import files
 from safeio._storage.paths import existing_path, storage_error
 from safeio.errors import ConfigError, DataError, LimitError, SchemaError
 
@@ -59,8 +59,8 @@ def imread(
 def read_file(filename: Path, limits: Limits | None) -> bytes:
     path, most = existing_path("filename", filename), native_limits(limits).record_bytes
     try:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
+        with files.open(path) as file:
+            size = files.getsize(path)
             content = file.read(min(size or most, most) + 1) if size <= most else None
     except OSError as error:
         raise storage_error("read the file", path, error) from None
