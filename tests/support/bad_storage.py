@@ -21,7 +21,7 @@ HDF5_LAYOUTS = {
     "many chunks": {"chunks": (1, 300), "compression": "gzip"},
     "library filter": {"chunks": (2, 300), "scaleoffset": 0},
 }
-KINDS = ["rec", "folder", "ctf", "ark", *HDF5_LAYOUTS, "varying", "virtual", "external"]
+KINDS = ["rec", "folder", "ctf", "ark", "lmdb", *HDF5_LAYOUTS, "varying", "virtual", "external"]
 
 
 class Disk(ctypes.Structure):
@@ -48,6 +48,7 @@ def write_all(folder):
     """Writes each kind, so that the first value of sample i's first field is i % 251."""
     import h5py
 
+    from support.caffe import array_datum, write_lmdb
     from support.data import write_rec
     from support.engine import flat_images
     from support.hdf5 import numbers, sequences, write
@@ -62,6 +63,7 @@ def write_all(folder):
     (folder / "ctf").write_text("".join(f"|x {' '.join(map(str, row))}\n" for row in rows))
     entries = (Writer().array(row[None].astype("f4")) for row in rows)
     (folder / "ark").write_bytes(b"".join(b"k%d \0B%s" % pair for pair in enumerate(entries)))
+    write_lmdb(folder / "lmdb", (array_datum(row[None, None].astype("f4")) for row in rows))
     for name, options in HDF5_LAYOUTS.items():
         write(folder / name, x=(rows, options))
     write(folder / "varying", x=sequences([row[: 200 + i % 9] for i, row in enumerate(rows)], "i4"))
@@ -80,6 +82,7 @@ def open_kind(folder, kind):
         "folder": lambda: safeio.FolderSource(path),
         "ctf": lambda: safeio.CTFSource(path, {"x": 300}),
         "ark": lambda: safeio.KaldiSource(f"ark:{path}"),
+        "lmdb": lambda: safeio.LMDBSource(path),
     }
     return special.get(kind, lambda: safeio.HDF5Source([path]))()
 

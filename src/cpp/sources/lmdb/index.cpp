@@ -53,7 +53,9 @@ class Page {
   /// be what is damaged, and then the one after it tells.
   [[nodiscard]] std::optional<Node> sound_node(size_t start) const {
     const std::optional<Node> node = parse(start);
-    if (!node || std::ranges::equal_range(sorted_, start).size() > 1) return std::nullopt;
+    if (!node ||
+        std::ranges::upper_bound(sorted_, start) - std::ranges::lower_bound(sorted_, start) > 1)
+      return std::nullopt;
     if (is_boundary(node->end)) {
       return claims_others(start, node->end) ? std::nullopt : node;
     }
