@@ -83,6 +83,33 @@ def prepare_webdataset(folder: str) -> Callable[[], Normalised]:
     return make
 
 
+def write_parquet(path: Path, samples: Samples) -> None:
+    import datasets
+
+    datasets.disable_progress_bars()
+    images, labels = zip(*samples, strict=True)
+    features = {"image": datasets.Image(), "label": datasets.ClassLabel(num_classes=1000)}
+    columns = {"image": [{"bytes": image, "path": None} for image in images], "label": labels}
+    datasets.Dataset.from_dict(columns, datasets.Features(features)).to_parquet(path, 100)
+
+
+def prepare_datasets(folder: str) -> Callable[[], Normalised]:
+    """It streams, since a map-style data set is first copied into Arrow files."""
+    import datasets
+    from torch.utils.data import DataLoader, default_collate
+
+    augmented, shards = augmenter(), sorted(map(str, Path(folder).glob("*.parquet")))
+
+    def collate(rows: list[dict[str, Any]]) -> Any:
+        return default_collate([(augmented(row["image"]["bytes"]), row["label"]) for row in rows])
+
+    def make() -> Normalised:
+        rows = datasets.IterableDataset.from_parquet(shards).decode(False).shuffle(buffer_size=1000)
+        return Normalised(DataLoader(rows, TRAIN.batch, num_workers=THREADS, collate_fn=collate))
+
+    return make
+
+
 def write_litdata(folder: Path, samples: Samples) -> None:
     from litdata.streaming import Cache
 
@@ -119,5 +146,6 @@ class Peer(NamedTuple):
 
 PEERS = {
     "webdataset": Peer("tar", prepare_webdataset),
+    "datasets": Peer("parquet", prepare_datasets),
     "litdata": Peer("litdata", prepare_litdata),
 }

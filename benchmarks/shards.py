@@ -49,7 +49,11 @@ def write_tfrecord(path: Path, samples: Samples) -> None:
 
 
 # By the shards' extension: the source, and what writes one.
-FORMATS = {"tar": ("TarSource", write_tar), "tfrecord": ("TFRecordSource", write_tfrecord)}
+FORMATS = {
+    "tar": ("TarSource", write_tar),
+    "tfrecord": ("TFRecordSource", write_tfrecord),
+    "parquet": ("TableSource", shard_peers.write_parquet),
+}
 
 
 class Data:
@@ -82,15 +86,15 @@ class Data:
                 shard_peers.write_litdata(scratch, itertools.islice(self._samples(), SHARDS * EACH))
         return folder
 
-    def repeated(self, count: int, sidecars: bool) -> Path:
-        """So many names for the same tars."""
-        folder = self.root / f"tar-{count}{'-indexed' * sidecars}"
+    def repeated(self, kind: str, count: int, sidecars: bool) -> Path:
+        """So many names for the same shards."""
+        folder = self.root / f"{kind}-{count}{'-indexed' * sidecars}"
         if not folder.exists():
-            shards = self.folder("tar", sidecars=True)
+            shards = self.folder(kind, sidecars)
             with creating(folder) as scratch:
                 scratch.mkdir(parents=True, exist_ok=True)
                 for shard, end in itertools.product(
-                    range(count), [".tar", ".tar.idx"][: 1 + sidecars]
+                    range(count), [f".{kind}", f".{kind}.idx"][: 1 + sidecars]
                 ):
                     os.link(shards / f"{shard % SHARDS:05}{end}", scratch / f"{shard:05}{end}")
         return folder
@@ -117,6 +121,8 @@ def safeio_loader(kind: str, path: str, **options: Any) -> Callable[[], Any]:
 
     if "://" in path:
         importlib.import_module("fsspec.implementations.http")
+    if kind == "parquet":
+        importlib.import_module("pyarrow.parquet")
     source, train = getattr(safeio, FORMATS[kind][0]), WORKLOADS["train"]
     options |= {"transforms": steps(train), "shuffle": True, "threads": THREADS}
     return lambda: safeio.Loader(source(path), train.batch, **options)
@@ -132,8 +138,8 @@ def rates(library: str, kind: str, path: str, epochs: int) -> Result:
     return found
 
 
-def opening(path: str, batches: int) -> Result:
-    make = safeio_loader("tar", path, seek_memory=0)
+def opening(kind: str, path: str, batches: int) -> Result:
+    make = safeio_loader(kind, path, seek_memory=0)
     start = time.perf_counter()
     loader = make()
     seconds = time.perf_counter() - start
@@ -200,6 +206,7 @@ def peers(data: Data, rounds: int) -> None:
 
 def remote(data: Data, rounds: int) -> None:
     cases = [(kind, sidecars) for kind in FORMATS for sidecars in (False, True)]
+    cases.remove(("parquet", True))  # Its footer is its index.
     with serving(data.root) as server:
 
         def served(kind: str, folder: Path) -> Result:
@@ -241,18 +248,29 @@ def scale(data: Data, rounds: int) -> None:
     """Memory is the peak over 16,000 samples, without the JPEGs' entry points."""
     table = []
     with serving(data.root) as server:
-        for place, sidecars in [("disk", False), ("disk", True), ("server", True)]:
+        for kind, place, sidecars in [
+            ("tar", "disk", False),
+            ("tar", "disk", True),
+            ("tar", "server", True),
+            ("parquet", "disk", False),
+            ("parquet", "server", False),
+        ]:
             for count in (100, 1000):
-                folder = data.repeated(count, sidecars)
+                folder = data.repeated(kind, count, sidecars)
                 path = pattern(
-                    folder if place == "disk" else f"{server.url}/{folder.name}", "tar", count
+                    folder if place == "disk" else f"{server.url}/{folder.name}", kind, count
                 )
-                memory = apart(opening, path, 16_000 // WORKLOADS["train"].batch)["memory"]
-                seconds = Spread.of(apart(opening, path, 0)["seconds"] for _ in range(rounds))
+                memory = apart(opening, kind, path, 16_000 // WORKLOADS["train"].batch)["memory"]
+                seconds = Spread.of(apart(opening, kind, path, 0)["seconds"] for _ in range(rounds))
                 table.append(
-                    [place + ", with sidecars" * sidecars, f"{count:,}", seconds, f"{memory:,.0f}"]
+                    [
+                        f"{kind} on a {place}" + ", with sidecars" * sidecars,
+                        f"{count:,}",
+                        seconds,
+                        f"{memory:,.0f}",
+                    ]
                 )
-    print_table([f"Tars of {EACH} on a", "Shards", "Seconds to open", "Peak MiB"], table)
+    print_table([f"Shards of {EACH}", "Shards", "Seconds to open", "Peak MiB"], table)
 
 
 def main() -> None:

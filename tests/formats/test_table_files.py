@@ -95,6 +95,12 @@ def test_bad_rows_name_their_lines():
     assert {error.path for error in loader.errors} == {os.path.abspath("a.csv")}
 
 
+def test_a_spreadsheets_error_is_a_missing_cell():
+    source = table("file,weight\nim/0.png,1.5\nim/1.png,#DIV/0!\nim/2.png,2\n")
+    loader = safeio.Loader(source, 3, on_error="skip")
+    assert (column(loader, "weight"), [e.lineno for e in loader.errors]) == ([1.5, 2], [3])
+
+
 def test_labels_that_look_like_numbers():
     assert labelled("1", "A", "B").classes == ["1", "A", "B"]
     assert labelled("None", "mild", "NA").classes == ["NA", "None", "mild"]
@@ -112,8 +118,8 @@ def test_labels_that_look_like_numbers():
 
 
 def test_a_stray_word_among_numbers_is_told():
-    with pytest.warns(safeio.DataWarning, match="'size' comes as text.*row 1 has '#DIV/0!'"):
-        assert table(CLEAN.replace(",2\n", ",#DIV/0!\n"))[0]["size"] == "1.5"
+    with pytest.warns(safeio.DataWarning, match="'size' comes as text.*row 1 has 'large'"):
+        assert table(CLEAN.replace(",2\n", ",large\n"))[0]["size"] == "1.5"
 
 
 @pytest.mark.parametrize(

@@ -344,3 +344,10 @@ def test_arrow_cells_are_those_that_arrow_gives(rows, cuts, string):
                 source[position]
         else:
             assert (source[position][1], source[position][2].tolist()) == tuple(row.values())
+
+
+def test_labels_that_are_lists_of_wide_numbers():
+    pa = pytest.importorskip("pyarrow")
+    for labels in [[1, 2], [3], [4, 5]], pa.array([[1, 2], [3], [4, 5]], pa.list_(pa.int32())):
+        source = safeio.TableSource({"data": [shade(0)] * 3, "label": labels})
+        assert source.labels().tolist() == [[1, 2], [3, 0], [4, 5]]

@@ -63,16 +63,17 @@ TableColumn to_column(py::handle form, py::handle given, py::list& held) {
 }
 
 std::shared_ptr<Table> make_table(int64_t rows, const py::list& forms, const py::list& columns,
-                                  std::string root,
-                                  const std::vector<std::pair<int64_t, std::string>>& origins,
-                                  const py::object& linenos) {
-  auto table = std::make_shared<Table>(Table{.rows = rows, .root = std::move(root)});
+                                  std::string root, std::string access, const Origins& origins,
+                                  const py::object& linenos, int64_t first_row) {
+  auto table = std::make_shared<Table>(Table{
+      .rows = rows, .first_row = first_row, .root = std::move(root), .access = std::move(access)});
   py::list held;
   for (size_t i = 0; i < columns.size(); ++i)
     table->columns.push_back(to_column(forms[i], columns[i], held));
   for (const auto& [first_row, path] : origins) table->origins.push_back({first_row, path});
   table->linenos = to_vector<int64_t>(linenos);
   table->memory = keep(held);
+  require_whole(*table);
   return table;
 }
 
@@ -86,8 +87,8 @@ Field to_field(py::handle form) {
 
 void bind_memory(py::module_& module) {
   py::class_<Table, std::shared_ptr<Table>>(module, "Table")
-      .def(py::init(&make_table), "rows"_a, "forms"_a, "columns"_a, "root"_a, "origins"_a,
-           "linenos"_a)
+      .def(py::init(&make_table), "rows"_a, "forms"_a, "columns"_a, "root"_a, "access"_a,
+           "origins"_a, "linenos"_a, "first_row"_a = 0)
       .def(
           "source",
           [](std::shared_ptr<Table> table, const std::vector<size_t>& of_files,
@@ -106,6 +107,7 @@ void bind_memory(py::module_& module) {
       "parts"_a, "positions"_a, "limits"_a);
 
   bind_dataset(module);
+  bind_row_groups(module);
 }
 
 }  // namespace safeio::bindings

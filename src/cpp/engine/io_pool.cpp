@@ -19,7 +19,7 @@ constexpr size_t kAdviceDistance = 256, kAdviceStep = 16, kAdviseFor = 4096, kFe
 constexpr int64_t kSlowRow = 10'000, kSlowTask = 200'000, kUnbearable = 30'000'000;
 
 // Neighbours in the source are fetched together, up to about this much.
-constexpr size_t kLongestStride = 4096, kTaskBytes = 1 << 20;
+constexpr size_t kLongestStride = 4096, kTaskBytes = 1 << 20, kStrideInBlocks = 16;
 
 /// How often the calling thread has had to wait. Being preempted doesn't count.
 int64_t sleeps() {
@@ -43,6 +43,10 @@ IoPool::IoPool(const Source& source, std::span<const int64_t> positions, size_t 
     most_threads_ = fetchers;
     most_tasks_ = std::max(kFewTasks, 4 * fetchers);
     refill_at_ = most_tasks_ * 3 / 4;  // Waking a thread for each sample costs more than a call.
+    if (const size_t reach = reach_of(source); reach > 0) {
+      reach_ = reach;
+      most_tasks_ = refill_at_ = SIZE_MAX;
+    }
   } else if (own_terms().remote) {
     lookahead_.emplace(source, positions, first_place, crew, fetched_);
   }
@@ -121,13 +125,15 @@ void IoPool::stop() {
 
 bool IoPool::can_fetch() {
   return next_ < std::min(fetch_until_.load(), positions_.size()) &&
-         (next_ < demanded_ || (tasks_.size() < most_tasks_ && !fetched_.full()));
+         (next_ < demanded_ ||
+          (tasks_.size() < most_tasks_ && next_ - demanded_ < reach_ && !fetched_.full()));
 }
 
 /// Gets one more thread going, if there is work. That one rouses the next.
 void IoPool::rouse() {
   if (!can_fetch() && !can_advise()) return;
   if (tasks_.size() > refill_at_ && next_ >= demanded_) return;
+  if (next_ > demanded_ && next_ - demanded_ > reach_ - reach_ / 8) return;
   if (idle_ > 0) return has_work_.notify_one();
   if (threads_ >= most_threads_) return;
   try {
@@ -160,7 +166,9 @@ void IoPool::serve() {
 }
 
 void IoPool::fetch_next(std::unique_lock<std::mutex>& lock, std::unique_ptr<Reader>& reader) {
-  const size_t first = next_, most = std::min(first + stride_, positions_.size());
+  // Samples of a block that another thread reads seem cheap, but one task must not get many blocks.
+  const size_t stride = reach_ < SIZE_MAX ? std::min(stride_, kStrideInBlocks) : stride_;
+  const size_t first = next_, most = std::min(first + stride, positions_.size());
   for (++next_; next_ < most && positions_[next_] == positions_[next_ - 1] + 1;) ++next_;
   try {
     tasks_.push_back({Fetched::Share(first), next_});

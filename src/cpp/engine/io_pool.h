@@ -80,6 +80,7 @@ class IoPool {
   bool advising_ = false;
   size_t threads_ = 0, idle_ = 0, most_threads_, most_tasks_;
   size_t refill_at_ = SIZE_MAX;  ///< With more tasks than this, no sleeping thread is woken.
+  size_t reach_ = SIZE_MAX;      ///< How many places it may be ahead of the workers.
 };
 
 }  // namespace safeio

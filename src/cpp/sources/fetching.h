@@ -12,11 +12,19 @@ class FetchingSource : public Source {
 
   /// How many threads are to fetch at once, or 0 if the workers can read after all.
   [[nodiscard]] virtual size_t fetchers() const = 0;
+
+  /// For a source that reads whole blocks: how many samples ahead they are to be. Otherwise 0.
+  [[nodiscard]] virtual size_t reach() const { return 0; }
 };
 
 inline size_t fetchers_of(const Source& source) {
   const auto* fetching = dynamic_cast<const FetchingSource*>(&source);
   return fetching != nullptr ? fetching->fetchers() : 0;
+}
+
+inline size_t reach_of(const Source& source) {
+  const auto* fetching = dynamic_cast<const FetchingSource*>(&source);
+  return fetching != nullptr ? fetching->reach() : 0;
 }
 
 }  // namespace safeio

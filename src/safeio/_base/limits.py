@@ -21,7 +21,7 @@ class Limits:
         record_bytes: The size of one record, image file or sample.
         scans: Scans in a progressive JPEG.
         line_bytes: The length of a line in a list, an index or a text format.
-        chunk_bytes: The size of an HDF5 chunk or a TIFF strip, once inflated.
+        chunk_bytes: The size of an HDF5 chunk, a Parquet row group or a TIFF strip, once inflated.
         nesting: The depth of nested groups, links or network descriptors.
     """
 

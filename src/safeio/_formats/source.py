@@ -184,6 +184,15 @@ class Source:
     def _record(self, position: int) -> int:
         return position
 
+    def _reduce_with_index(self) -> tuple[Any, ...] | None:
+        """As `__reduce__`, for a copy that need not index the data again. Only this release opens
+        it. None if the usual pickle serves."""
+        return None
+
+    def _marks(self, position: int) -> list[NDArray[Any]]:
+        """What a saved state knows a sample by."""
+        return self._native.read(position)[0]
+
     def _native_for(self, pixels: Collection[int]) -> _core.Source:
         """What a loader reads if the fields with these numbers are to be images or masks."""
         return self._native
@@ -291,6 +300,11 @@ class View(Source):
         part, inner = self._find(position)
         record: int = self._parts[part]._record(int(inner))
         return record
+
+    def _marks(self, position: int) -> list[NDArray[Any]]:
+        part, inner = self._find(position)
+        marks: list[NDArray[Any]] = self._parts[part]._marks(int(inner))
+        return marks
 
     def _native_for(self, pixels: Collection[int]) -> _core.Source:
         natives = [part._native_for(pixels) for part in self._parts]

@@ -192,7 +192,7 @@ def _fingerprint(engine: Engine) -> dict[str, Any]:
     def read(position: int) -> list[Any]:
         try:
             with engine.terms.applied():
-                return source._native.read(position)[0]
+                return source._marks(position)
         except DataError:
             return []
 

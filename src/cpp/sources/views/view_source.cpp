@@ -21,7 +21,6 @@ class ViewSource final : public FetchingSource {
       if (!std::ranges::equal(part->fields(), fields_, same_form))
         throw Error(ErrorKind::Internal, "the parts of a view have different fields");
       starts_.push_back(starts_.back() + part->size());
-      fetchers_ = std::max(fetchers_, fetchers_of(*part));
     }
     const auto outside = [&](int64_t position) {
       return position < 0 || position >= starts_.back();
@@ -42,7 +41,18 @@ class ViewSource final : public FetchingSource {
     where.record = position;
     return where;
   }
-  [[nodiscard]] size_t fetchers() const override { return fetchers_; }
+  [[nodiscard]] size_t fetchers() const override {
+    size_t most = 0;
+    for (const auto& part : parts_) most = std::max(most, fetchers_of(*part));
+    return most;
+  }
+
+  /// The fewer samples it picks, the more of the stored data so many of them span.
+  [[nodiscard]] size_t reach() const override {
+    size_t most = 0;
+    for (const auto& part : parts_) most = std::max(most, reach_of(*part));
+    return most > 0 && size() < starts_.back() ? most * size() / starts_.back() + 1 : most;
+  }
 
  private:
   struct Place {
@@ -120,7 +130,6 @@ class ViewSource final : public FetchingSource {
   std::vector<std::shared_ptr<const Source>> parts_;
   std::optional<std::vector<int64_t>> positions_;
   std::vector<int64_t> starts_{0};
-  size_t fetchers_ = 0;
 };
 
 }  // namespace

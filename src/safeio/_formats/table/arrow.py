@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
@@ -23,20 +24,19 @@ def from_arrow(name: str, values: Any, *, first: bool) -> Column:
     kind, is_a = values.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return _from_extension(name, values, first)
-    if is_a.is_dictionary(kind):
-        plain = pa.large_string() if _is_text(kind.value_type) else kind.value_type
-        decoded = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in values.chunks]
-        return from_arrow(name, pa.chunked_array(decoded, plain), first=first)
+    if is_a.is_dictionary(kind) and not _has_bytes(kind):
+        decoded = [chunk.dictionary.take(chunk.indices) for chunk in values.chunks]
+        return from_arrow(name, pa.chunked_array(decoded, kind.value_type), first=first)
     if is_a.is_null(kind):
         return from_arrow(name, values.cast(pa.string()), first=first)
     if is_a.is_decimal(kind):
         return from_arrow(name, values.cast(pa.float64()), first=first)
     if _is_number(kind):
         return columns.from_numbers(name, _numbers(values)).lacks(_nulls(values))
-    if _is_text(kind) or _is_binary(kind):
-        form = Form(Kind.TEXT if _is_text(kind) else Kind.FILE)
+    if _has_bytes(kind):
+        form = Form(Kind.TEXT if _is_text(getattr(kind, "value_type", kind)) else Kind.FILE)
         return Column(name, form, _cells(values)).lacks(_nulls(values))
-    if is_a.is_struct(kind) and {field.name for field in kind} == {"bytes", "path"}:
+    if is_file_struct(kind):
         return _from_struct(name, values)
     leaf = kind
     while _is_list(leaf):
@@ -46,6 +46,23 @@ def from_arrow(name: str, values: Any, *, first: bool) -> Column:
     return _from_lists(name, values, first) or columns.from_objects(
         name, values.to_pylist(), first=first
     )
+
+
+def in_form(name: str, values: Any, form: Form, *, first: bool) -> Column:
+    """A part of a column whose form is known. A row that cannot have it is a bad record."""
+    column = from_arrow(name, values, first=first)
+    own = column.form
+    if own == form:
+        return column
+    alike = own.kind is Kind.NUMBERS and (own.dtype, own.shape[1:]) == (form.dtype, form.shape[1:])
+    if alike and form.shape[:1] == (VARYING,) and isinstance(column.values, Cells):
+        return dataclasses.replace(column, form=form)  # Its lists happen to have one length.
+    return columns.from_objects(name, values.to_pylist(), first=first, form=form)
+
+
+def is_file_struct(kind: Any) -> bool:
+    """Whether it is Hugging Face's {bytes, path}."""
+    return _is(kind, "struct") and {field.name for field in kind} == {"bytes", "path"}
 
 
 def _is(kind: Any, *names: str) -> bool:
@@ -67,12 +84,18 @@ def _is_binary(kind: Any) -> bool:
     return _is(kind, "binary", "large_binary", "binary_view", "fixed_size_binary")
 
 
+def _has_bytes(kind: Any) -> bool:
+    kind = kind.value_type if _is(kind, "dictionary") else kind
+    return _is_text(kind) or _is_binary(kind)
+
+
 def _is_list(kind: Any) -> bool:
     return _is(kind, "list", "large_list", "fixed_size_list")
 
 
 def _nulls(values: Any) -> NDArray[np.bool_]:
-    return np.asarray(values.is_null(), bool) if values.null_count else np.zeros(len(values), bool)
+    may_have = values.null_count or _is(values.type, "dictionary")  # Whose entries may be null too.
+    return np.asarray(values.is_null(), bool) if may_have else np.zeros(len(values), bool)
 
 
 def _numbers(values: Any) -> NDArray[Any]:
@@ -85,33 +108,42 @@ def _cells(values: Any) -> Cells:
     buffers: list[Any] = []
     which, starts, sizes = [], [], []
     for chunk in filter(len, values.chunks if not _is(values.type, "null") else ()):
-        rows = np.arange(chunk.offset, chunk.offset + len(chunk))
-        own = [b"" if buffer is None else buffer for buffer in chunk.buffers()[1:]]
-        if _is(chunk.type, "fixed_size_binary"):
-            number, size = np.zeros_like(rows), np.full_like(rows, chunk.type.byte_width)
-            start = rows * size
-        elif _is(chunk.type, "binary_view", "string_view"):
-            views = np.frombuffer(own[0], np.int32, 4 * (rows[-1] + 1)).reshape(-1, 4)[rows[0] :]
-            size, inline = views[:, 0], views[:, 0] <= _LONGEST_INLINE
-            number = np.where(inline, 0, views[:, 2] + 1)
-            start = np.where(inline, 16 * rows + 4, views[:, 3])
-        else:
-            width = np.int64 if _is(chunk.type, "large_binary", "large_string") else np.int32
-            offsets = np.frombuffer(own[0], width, rows[-1] + 2)[rows[0] :]
-            number, start, size = np.ones_like(rows), offsets[:-1], np.diff(offsets)
-        which.append(number + len(buffers))
-        starts.append(start)
-        sizes.append(np.where(_nulls(chunk), 0, size))
-        buffers += own
+        own = _chunk_cells(chunk)
+        which.append(own.which + len(buffers))
+        starts.append(own.starts)
+        sizes.append(np.where(_nulls(chunk), 0, own.sizes))
+        buffers += own.buffers
     if not buffers:
         return Cells([], *np.zeros((3, len(values)), np.int64))
     return Cells(buffers, joined(which), joined(starts), joined(sizes))
 
 
+def _chunk_cells(chunk: Any) -> Cells:
+    if _is(chunk.type, "dictionary"):
+        if not len(chunk.dictionary):
+            return Cells([b""], *np.zeros((3, len(chunk)), np.int64))
+        return _chunk_cells(chunk.dictionary).take(_numbers(chunk.indices))
+    rows = np.arange(chunk.offset, chunk.offset + len(chunk))
+    own = [b"" if buffer is None else buffer for buffer in chunk.buffers()[1:]]
+    if _is(chunk.type, "fixed_size_binary"):
+        number, size = np.zeros_like(rows), np.full_like(rows, chunk.type.byte_width)
+        start = rows * size
+    elif _is(chunk.type, "binary_view", "string_view"):
+        views = np.frombuffer(own[0], np.int32, 4 * (rows[-1] + 1)).reshape(-1, 4)[rows[0] :]
+        size, inline = views[:, 0], views[:, 0] <= _LONGEST_INLINE
+        number = np.where(inline, 0, views[:, 2] + 1)
+        start = np.where(inline, 16 * rows + 4, views[:, 3])
+    else:
+        width = np.int64 if _is(chunk.type, "large_binary", "large_string") else np.int32
+        offsets = np.frombuffer(own[0], width, rows[-1] + 2)[rows[0] :]
+        number, start, size = np.ones_like(rows), offsets[:-1], np.diff(offsets)
+    return Cells(own, number, start, size)
+
+
 def _from_struct(name: str, values: Any) -> Column:
     parts = dict(zip((field.name for field in values.type), values.flatten(), strict=True))
     for part in parts.values():
-        if not (_is_binary(part.type) or _is_text(part.type) or _is(part.type, "null")):
+        if not (_has_bytes(part.type) or _is(part.type, "null")):
             raise columns.unsupported(name, f"values of the type {values.type}")
     files, paths, named = _cells(parts["bytes"]), _cells(parts["path"]), _nulls(parts["bytes"])
     cells = Cells(

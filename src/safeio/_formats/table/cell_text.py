@@ -12,6 +12,7 @@ from safeio._formats.table.columns import Column, from_numbers
 from safeio.errors import SchemaError
 
 _NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NO_VALUE |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # A spreadsheet's.
 _WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf)", re.I)
 _WITH_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+")

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from safeio._base.arguments import as_list, did_you_mean
 from safeio._base.notices import warn
@@ -42,21 +43,17 @@ def numbered(
 ) -> tuple[Column, list[str]]:
     """The labels, and their names. `own` are those that the table has for its numbers."""
     if column.form.kind is Kind.TEXT:
+        if given is None and are_no_classes(column):
+            return column, []
         texts: list[Any] = column.texts()
-        if given is None and any(map(is_image_name, texts[:100])):
-            return column, []  # The masks of a segmentation.
         if given is None:
             given = sorted({text for text, good in zip(texts, column.good, strict=True) if good})
             _warn_of_twins(column.name, given)
         return _by_name(column, texts, given), given
     if column.form.kind is not Kind.NUMBERS or column.form.shape:
         return column, given or own or []
-    assert isinstance(column.values, np.ndarray)
-    labels = np.where(column.good, column.values, 0)
-    is_whole = labels.dtype.kind != "c" and np.all(
-        (labels == labels.round()) & (abs(labels) < 2**53)
-    )
-    if not is_whole:
+    labels = _good_numbers(column)
+    if are_no_classes(column):
         if given:
             raise ConfigError(f"classes is given, but the column {column.name!r} holds fractions")
         return column, []
@@ -73,6 +70,21 @@ def numbered(
         texts = [own[label] if 0 <= label < len(own) else None for label in labels.tolist()]
         return _by_name(column, texts, given), given
     return column, names
+
+
+def are_no_classes(column: Column) -> bool:
+    """Whether a text or a number a row is the mask of a segmentation, or a measure."""
+    if column.form.kind is Kind.TEXT:
+        return any(map(is_image_name, column.texts(slice(100))))
+    labels = _good_numbers(column)
+    if labels.dtype.kind in "ibc":
+        return labels.dtype.kind == "c"
+    return not np.all((labels == labels.round()) & (abs(labels) < 2**53))
+
+
+def _good_numbers(column: Column) -> NDArray[Any]:
+    assert isinstance(column.values, np.ndarray)
+    return np.where(column.good, column.values, 0)
 
 
 def _with_labels(column: Column, labels: Any) -> Column:

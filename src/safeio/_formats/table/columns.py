@@ -38,7 +38,7 @@ class Cells(NamedTuple):
         views: dict[int, memoryview] = {}
         for which, start, size in zip(*(part.tolist() for part in self[1:]), strict=True):
             if size and which not in views:
-                views[which] = memoryview(self.buffers[which])
+                views[which] = np.frombuffer(self.buffers[which], np.uint8).data
             yield views[which][start : start + size].tobytes() if size else b""
 
 
@@ -143,19 +143,23 @@ def from_texts(name: str, texts: Sequence[str]) -> Column:
     return Column(name, Form(Kind.TEXT), Cells.back_to_back([b"".join(encoded)], [sizes]))
 
 
-def from_objects(name: str, values: Sequence[Any], *, first: bool) -> Column:
-    """Bytes and contiguous arrays are held, and not copied."""
+def from_objects(
+    name: str, values: Sequence[Any], *, first: bool, form: Form | None = None
+) -> Column:
+    """Bytes and contiguous arrays are held, and not copied. By default the values tell the form."""
     types = set(map(type, values))
     try:
-        if types <= {str}:
+        if form is None and types <= {str}:
             return from_texts(name, values)
-        if types <= {int, float, bool}:
+        if form is None and types <= {int, float, bool}:
             return from_numbers(name, values)
     except (UnicodeEncodeError, Misfit):
         pass  # The rows at fault are found below.
     missing = np.fromiter(map(forms.is_missing, values), bool, len(values))
     try:
-        form = Form(Kind.TEXT) if missing.all() else forms.common_form(values, first=first)
+        form = form or (
+            Form(Kind.TEXT) if missing.all() else forms.common_form(values, first=first)
+        )
     except Misfit as misfit:
         raise unsupported(name, f"values such as {misfit}") from None
     rows = np.arange(len(values))

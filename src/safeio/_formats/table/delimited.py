@@ -19,6 +19,7 @@ from safeio._formats.table import cell_text
 from safeio._formats.table.columns import Column, from_texts
 from safeio._formats.table.frames import Frame
 from safeio._formats.table.images import is_image_name
+from safeio._storage import files
 from safeio._storage.paths import storage_error
 from safeio.errors import FormatError
 
@@ -94,7 +95,7 @@ def _text_of(path: str) -> str:
             hint="read it with pandas, and pass the DataFrame" if file.start else None,
         )
     try:
-        with open(path, "rb") as stream:
+        with files.open(path) as stream:
             data = stream.read()
     except OSError as error:
         raise storage_error("read it", path, error) from None

@@ -11,7 +11,7 @@ from safeio._formats.entry import SKIPPING, Format, Target
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.probe import Probe
 from safeio._formats.table.images import is_image_name
-from safeio._formats.table.parquet import SIGNATURE
+from safeio._formats.table.parquet_file import SIGNATURE
 from safeio._formats.table.source import TableSource
 from safeio.errors import DataError, MissingFileError
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +14,10 @@ from safeio._base.arguments import Path
 from safeio._formats.folder.class_folders import EXTENSIONS
 from safeio._formats.forms import Kind
 from safeio._formats.table.columns import Cells, Column
-from safeio._storage.paths import existing_path
-from safeio.errors import ConfigError, MissingFileError
+from safeio._storage.files import count_files
+from safeio._storage.paths import root_folder
+from safeio._storage.urls import StorageOptions, is_url, lent_access
+from safeio.errors import MissingFileError
 
 _PROBES = 64
 _MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
@@ -41,26 +45,50 @@ def image_column(columns: Mapping[Hashable, Column]) -> Hashable:
     return max(columns, key=likelihood)
 
 
-def find_root(column: Column, root: Path | None, table: str | None) -> str:
-    """The folder from which the paths start. A table none of whose files exist is an error."""
-    if root is not None:
-        roots = [existing_path("root", root)]
-        if not os.path.isdir(roots[0]):
-            raise ConfigError(f"root must be a folder, but {roots[0]} is a file")
-    else:
-        roots = list(dict.fromkeys([os.path.dirname(table or "") or os.getcwd(), os.getcwd()]))
+class Root(NamedTuple):
+    """How the paths in cells are reached.
+
+    Attributes:
+        table: The file that has them, if any.
+        remote: Whether those of the images are URLs.
+    """
+
+    folder: str
+    table: str | None
+    options: StorageOptions
+    remote: bool = False
+
+    def native(self) -> tuple[bytes, bytes]:
+        access = lent_access(self.options, self.table or "", self.folder)
+        return os.fsencode(os.path.join(self.folder, "")), access
+
+
+def find_root(
+    column: Column, *, given: Path | None, table: str | None, options: StorageOptions
+) -> Root:
+    """A table none of whose files exist is an error."""
+    places = [os.path.dirname(table or "") or os.getcwd(), os.getcwd()]
+    roots = [
+        root_folder("root", place, options)
+        for place in (dict.fromkeys(places) if given is None else [given])
+    ]
     if column.form.kind is not Kind.TEXT:
-        return roots[0]
+        return Root(roots[0], table, options)
     rows = _spread(column)
-    names = [name for name in column.texts(rows) if "://" not in name]
+    if not (names := [name for name in column.texts(rows) if not is_url(name)]):
+        return Root(roots[0], table, options, remote=len(rows) > 0)
 
+    @functools.cache
     def found(folder: str, extension: str = "") -> int:
-        return sum(os.path.isfile(os.path.join(folder, name + extension)) for name in names)
+        paths = [os.path.join(folder, name + extension) for name in names]
+        return count_files(paths) if all(map(is_url, paths)) else sum(map(os.path.isfile, paths))
 
-    if not names or found(best := max(roots, key=found)):
-        return best if names else roots[0]
-    inside = sorted(next(os.walk(roots[0]), ("", [], []))[1])[:_MOST_SUBFOLDERS]
-    nearby = [*roots, *(os.path.join(roots[0], name) for name in inside), os.path.dirname(roots[0])]
+    if found(best := max(roots, key=found)):
+        return Root(best, table, options, is_url(os.path.join(best, names[0])))
+    nearby = list(roots)
+    if not is_url(roots[0]):
+        inside = sorted(next(os.walk(roots[0]), ("", [], []))[1])[:_MOST_SUBFOLDERS]
+        nearby += [*(os.path.join(roots[0], name) for name in inside), os.path.dirname(roots[0])]
     better = list(filter(found, nearby))
     hint = f"pass root={better[0]!r}" if better else None
     for extension in (".jpg", ".png"):
@@ -90,7 +118,7 @@ def _holds_images(column: Column) -> bool:
     if column.form.kind is Kind.TEXT:
         return any(map(is_image_name, column.texts(_spread(column))))
     assert isinstance(column.values, Cells)
-    if column.names_file is not None and column.names_file.any():
+    if column.names_file is not None and (column.names_file.any() or not len(column)):
         return True
     cells = column.values.take(_spread(column))
     return any(_core.identify(cell[:4096]) == _core.Content.IMAGE for cell in cells.each())

@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
-import glob
+import functools
 import os
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._base.arguments import Path, as_list, one_of
+from safeio._base.arguments import Path, as_list, byte_count, one_of
 from safeio._base.limits import Limits, native_limits
-from safeio._formats.forms import Kind
+from safeio._formats.forms import Form, Kind
 from safeio._formats.label_field import label_among
 from safeio._formats.probe import Probe
-from safeio._formats.source import Source
+from safeio._formats.source import Blocks, Source
 from safeio._formats.table import classes as naming
 from safeio._formats.table.columns import OR_SKIP, Column
 from safeio._formats.table.delimited import DelimitedFrame
+from safeio._formats.table.files import table_files
 from safeio._formats.table.frames import Frame, frame_of
-from safeio._formats.table.images import find_root, image_column
-from safeio._formats.table.parquet import SIGNATURE, ParquetFrame
-from safeio._storage.paths import existing_path
-from safeio.errors import ConfigError, DataError, FormatError, SchemaError
+from safeio._formats.table.images import Root, find_root, image_column
+from safeio._formats.table.parquet import ParquetFrame
+from safeio._formats.table.parquet_file import SIGNATURE
+from safeio._formats.table.row_groups import Field, RowGroups, label_field
+from safeio._storage.terms import Fetching
+from safeio._storage.urls import StorageOptions, shown
+from safeio.errors import ConfigError, DataError, SchemaError
+
+DEFAULT_CHUNK_MEMORY = 1 << 30
 
 
 class TableSource(Source):
@@ -36,12 +42,17 @@ class TableSource(Source):
 
     Args:
         table: A dict of columns; a pandas, Polars or Arrow table; a Hugging Face Dataset; a CSV or
-            TSV file; or Parquet files, as a path, a list, a folder or a pattern.
+            TSV file; or Parquet files, as a path, a list, a folder or a pattern. Files and the
+            paths in cells may be URLs.
         fields: Maps each field's name to its column, or lists columns. By default every column is
             a field, the image's first.
         root: The folder from which relative paths start. By default it is a file's own folder or
             the working directory, whichever holds the images.
         classes: The labels' names in the order of their numbers, such as another source's.
+        chunk_memory: Bytes of memory for the row groups of Parquet files. They are read as they are
+            needed, and shuffled within windows of which it holds two.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
+        cache_dir, cache_dir_size: As for `Loader`, but also for what opening a URL fetches.
         limits: Ceilings on what the input may claim.
 
     Attributes:
@@ -56,43 +67,103 @@ class TableSource(Source):
         *,
         root: Path | None = None,
         classes: Iterable[Any] | None = None,
+        chunk_memory: int = DEFAULT_CHUNK_MEMORY,
+        storage_options: StorageOptions = None,
+        cache_dir: Path | None = None,
+        cache_dir_size: int | None = None,
         limits: Limits | None = None,
     ) -> None:
         wanted, given = _wanted(fields), naming.given_classes(classes)
-        frame = _frame(table, wanted)
-        path = frame.origins[0][1] if frame.origins else None
-        try:
-            names, columns = _choose(frame, wanted, given)
-            self._label, self.classes = _number_labels(frame, names, columns, given)
-            first = _checked(columns)
-            root = find_root(first, root, path)
-        except DataError as error:
-            error.path = error.path or path
-            if frame.linenos is not None and error.record is not None:
-                error.lineno = int(frame.linenos[error.record])
-            raise
+        chunk_memory, ceilings = byte_count("chunk_memory", chunk_memory), native_limits(limits)
+        fetching = Fetching(storage_options, cache_dir, cache_dir_size)
+        self._paths = table_files(_names_files(table), storage_options)
+        with fetching.opening(self._paths):
+            frame = _frame_in(self._paths, wanted, ceilings) if self._paths else frame_of(table)
+            path = self._paths[0] if self._paths else None
+            find = functools.partial(find_root, given=root, table=path, options=storage_options)
+            try:
+                names, columns = _choose(frame, wanted, given)
+                self._label = label_among(list(names)[1:])
+                if isinstance(frame, ParquetFrame):
+                    forms = self._open_groups(frame, names, columns, given, find, chunk_memory)
+                else:
+                    forms = self._open_columns(frame, names, columns, given, find)
+            except DataError as error:
+                error.path = error.path or (path and shown(path))
+                if frame.linenos is not None and error.record is not None:
+                    error.lineno = int(frame.linenos[error.record])
+                raise
+        self._terms = fetching.terms
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
         self._title = frame.title
-        self._text = tuple(n for n in list(columns)[1:] if columns[n].form.kind is Kind.TEXT)
-        self._first_of_files = [0] if first.form.kind is Kind.TEXT else []
-        self._table = _core.memory.Table(
-            len(first),
-            [column.form.native(name, first=column is first) for name, column in columns.items()],
-            list(columns.values()),
-            os.fsencode(os.path.join(root, "")),
-            [(row, os.fsencode(file)) for row, file in frame.origins],
-            frame.linenos,
-        )
-        self._paths = [file for _, file in frame.origins]
+        first, *others = forms
+        self._text = tuple(name for name in others if forms[name].kind is Kind.TEXT)
+        self._first_of_files = [0] if forms[first].kind is Kind.TEXT else []
+        self._has_labels = self._label is not None and forms[self._label].kind is Kind.NUMBERS
         self._linenos = frame.linenos
         super().__init__(
-            self._table.source(self._first_of_files, native_limits(limits)),
+            self._table.source(self._first_of_files, ceilings),
             limits,
             table=frame.kept(list(dict.fromkeys(names.values()))),
             fields=names,
-            root=root,
+            root=self._root.folder,
             classes=given,
+            chunk_memory=chunk_memory,
+            **fetching.arguments,
         )
+
+    def _open_columns(
+        self,
+        frame: Frame,
+        names: dict[str, Hashable],
+        columns: dict[str, Column],
+        given: list[str] | None,
+        find: Callable[[Column], Root],
+    ) -> dict[str, Form]:
+        """For a table in memory. Returns each field's form."""
+        self.classes: list[str] = given or []
+        if (label := self._label) is not None:
+            own = frame.class_names(names[label])
+            columns[label], classes = naming.numbered(columns[label], given, own)
+            self.classes = list(classes)
+        first = _checked(columns)
+        self._root = find(first)
+        self._column: Callable[[str], Column] = {
+            name: column for name, column in columns.items() if name == label
+        }.__getitem__
+        self._table: _core.memory.Table | RowGroups = _core.memory.Table(
+            len(first),
+            [column.form.native(name, first=column is first) for name, column in columns.items()],
+            list(columns.values()),
+            *self._root.native(),
+            [(row, os.fsencode(file)) for row, file in frame.origins],
+            frame.linenos,
+        )
+        return {name: column.form for name, column in columns.items()}
+
+    def _open_groups(
+        self,
+        frame: ParquetFrame,
+        names: dict[str, Hashable],
+        columns: dict[str, Column],
+        given: list[str] | None,
+        find: Callable[[Column], Root],
+        memory: int,
+    ) -> dict[str, Form]:
+        """As `_open_columns`, for files of which `columns` are only specimens."""
+        fields = {name: Field(names[name], column.form) for name, column in columns.items()}
+        self.classes = given or []
+        if (label := self._label) is not None:
+            fields[label], classes = label_field(frame, names[label], columns[label], given)
+            self.classes = list(classes)
+        name, first = next(iter(columns.items()))
+        _require_images(first)
+        if first.form.kind is Kind.TEXT:
+            first = frame.with_rows(names[name], first)
+        self._root = find(first)
+        self._table = RowGroups(frame, fields, self._root, memory)
+        self._column = self._table.column
+        return {name: field.form for name, field in fields.items()}
 
     def labels(self, on_error: Literal["raise", "skip"] = "raise") -> NDArray[Any]:
         """Every sample's label, without reading the images.
@@ -101,12 +172,13 @@ class TableSource(Source):
         is bad gets -1, so that positions still match.
         """
         one_of("on_error", on_error, ("raise", "skip"))
-        column = self._label
-        if column is None or column.form.kind is not Kind.NUMBERS:
+        if self._label is None or not self._has_labels:
             raise SchemaError(
                 f"the table has no field 'label' of names or numbers; it has {self.fields}",
                 hint='name its column, as in fields={"data": "file", "label": "species"}',
             )
+        with self._terms.applied():
+            column = self._column(self._label)
         labels, bad = column.padded(), np.flatnonzero(~column.good)
         if len(bad):
             if on_error == "raise":
@@ -120,11 +192,41 @@ class TableSource(Source):
             self._table.source(self._first_of_files + more, self._limits) if more else self._native
         )
 
+    def _blocks(self) -> Blocks | None:
+        return self._table.blocks if isinstance(self._table, RowGroups) else None
+
+    def _marks(self, position: int) -> list[NDArray[Any]]:
+        if isinstance(self._table, RowGroups):  # To read one row is to read its whole group.
+            return self._table.marks(position)
+        return super()._marks(position)
+
+    def _reduce_with_index(self) -> tuple[Any, ...] | None:
+        if not isinstance(self._table, RowGroups):
+            return None
+        native = ("_native", "_limits", "_stored", "_terms")
+        return _revived, (type(self), {n: v for n, v in vars(self).items() if n not in native})
+
     def _files(self) -> list[str]:
         return self._paths
 
+    def _is_remote(self) -> bool:
+        return self._root.remote or super()._is_remote()
+
     def _origin(self) -> str:
         return self._title or super()._origin()
+
+
+def _revived(kind: type[TableSource], attributes: dict[str, Any]) -> TableSource:
+    source = kind.__new__(kind)
+    vars(source).update(attributes)
+    limits = native_limits(source._arguments["limits"])
+    fetching = Fetching(None, *map(source._arguments.get, ("cache_dir", "cache_dir_size")))
+    fetching.opening(source._paths)
+    source._terms = fetching.terms
+    Source.__init__(
+        source, source._table.source(source._first_of_files, limits), **source._arguments
+    )
+    return source
 
 
 def _wanted(fields: Any) -> dict[str, Hashable] | None:
@@ -144,14 +246,15 @@ def _wanted(fields: Any) -> dict[str, Hashable] | None:
     return dict(pairs)
 
 
-def _frame(table: Any, wanted: dict[str, Hashable] | None) -> Frame:
-    given = table if isinstance(table, list | tuple) else [table]
-    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        return frame_of(table)
-    paths = [file for path in given for file in _files_at(os.fspath(path))]
-    start = Probe(paths[0]).start
-    if start.startswith(SIGNATURE) or paths[0].lower().endswith(".parquet"):
-        return ParquetFrame(paths)
+def _names_files(table: Any) -> list[Any]:
+    """The paths that `table` is, if it is any."""
+    given = list(table) if isinstance(table, list | tuple) else [table]
+    return given if all(isinstance(path, str | os.PathLike) for path in given) else []
+
+
+def _frame_in(paths: list[str], wanted: dict[str, Hashable] | None, limits: _core.Limits) -> Frame:
+    if paths[0].lower().endswith(".parquet") or Probe(paths[0]).start.startswith(SIGNATURE):
+        return ParquetFrame(paths, wanted and wanted.values(), limits.chunk_bytes)
     if len(paths) > 1:
         raise ConfigError(
             f"only Parquet files may be several, and {paths[0]} is none",
@@ -159,19 +262,6 @@ def _frame(table: Any, wanted: dict[str, Hashable] | None) -> Frame:
             "sources with safeio.ConcatSource",
         )
     return DelimitedFrame(paths[0], list((wanted or {}).values()))
-
-
-def _files_at(path: str) -> list[str]:
-    if not os.path.exists(path) and (matches := glob.glob(path)):
-        return [existing_path("table", match) for match in sorted(matches)]
-    path = existing_path("table", path)
-    if not os.path.isdir(path):
-        return [path]
-    if files := glob.glob(os.path.join(glob.escape(path), "*.parquet")):
-        return sorted(files)
-    raise FormatError(
-        "the folder holds no .parquet file", path=path, hint="for images, use safeio.FolderSource"
-    )
 
 
 def _choose(
@@ -199,18 +289,6 @@ def _choose(
     return {field: names[field] for field in order}, {field: columns[field] for field in order}
 
 
-def _number_labels(
-    frame: Frame, names: dict[str, Hashable], columns: dict[str, Column], given: list[str] | None
-) -> tuple[Column | None, list[str]]:
-    """Replaces the label's column, and returns it with the classes' names."""
-    if (label := label_among(list(names)[1:])) is None:
-        return None, given or []
-    columns[label], classes = naming.numbered(
-        columns[label], given, frame.class_names(names[label])
-    )
-    return columns[label], list(classes)
-
-
 def _checked(columns: dict[str, Column]) -> Column:
     """The first column, if the table can be loaded at all."""
     first, *others = columns.values()
@@ -231,11 +309,16 @@ def _checked(columns: dict[str, Column]) -> Column:
                 dataset=column.name,
                 hint=f"{hint.removesuffix(OR_SKIP)}, or leave the column out of fields=",
             )
-    if len(first) and not first.form.shape:
+    if len(first):
+        _require_images(first)
+    return first
+
+
+def _require_images(first: Column) -> None:
+    if not first.form.shape:
         raise SchemaError(
             f"the first field takes paths, encoded images or arrays, but its column "
             f"{first.name!r} holds {first.form} a row",
             dataset=first.name,
             hint='name the images\' column first, as in fields={"data": "file", "label": "kind"}',
         )
-    return first
