@@ -95,7 +95,7 @@ class Shuffled final : public Lists {
   [[nodiscard]] std::vector<std::vector<size_t>> ways() const override {
     std::vector<std::vector<size_t>> all(lists_.size(), in_order());
     for (size_t i = 0; i < all.size(); ++i)
-      std::ranges::rotate(all[i], all[i].begin() + ptrdiff_t(i));
+      std::rotate(all[i].begin(), all[i].begin() + ptrdiff_t(i), all[i].end());
     return all;
   }
 };

@@ -5,20 +5,19 @@
 
 namespace safeio::hdf5 {
 
-Error format_error(std::string_view part, std::string cause, std::string hint,
-                   std::source_location check) {
+Error format_error(std::string_view part, std::string cause, std::string hint, Check check) {
   Error error(ErrorKind::HDF5, std::move(cause), std::move(hint));
-  const std::string_view file = check.file_name();
+  const std::string_view file = check.file;
   error.stack.push_back({.file = std::string(file.substr(file.rfind('/') + 1)),
-                         .line = static_cast<int>(check.line()),
-                         .func = check.function_name(),
+                         .line = check.line,
+                         .func = check.function,
                          .major = "File format",
                          .minor = std::string(part),
                          .description = error.cause});
   return error;
 }
 
-void throw_damaged(std::string_view part, std::string_view why, std::source_location check) {
+void throw_damaged(std::string_view part, std::string_view why, Check check) {
   throw format_error(part, cat("the file's ", part, " is damaged: ", why), {}, check);
 }
 

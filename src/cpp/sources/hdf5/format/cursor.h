@@ -3,7 +3,6 @@
 #pragma once
 
 #include <bit>
-#include <source_location>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,12 +22,21 @@ struct Widths {
   size_t address = 8, length = 8;
 };
 
+/// As a default argument, the caller's place in our code. clang 14 has no std::source_location.
+struct Check {
+  explicit Check(const char* file = __builtin_FILE(), const char* function = __builtin_FUNCTION(),
+                 int line = __builtin_LINE())
+      : file(file), function(function), line(line) {}
+
+  const char *file, *function;
+  int line;
+};
+
 /// An HDF5 error about the structure `part`, whose one frame is the check that failed.
 Error format_error(std::string_view part, std::string cause, std::string hint = {},
-                   std::source_location check = std::source_location::current());
+                   Check check = Check());
 
-[[noreturn]] void throw_damaged(std::string_view part, std::string_view why,
-                                std::source_location check = std::source_location::current());
+[[noreturn]] void throw_damaged(std::string_view part, std::string_view why, Check check = Check());
 
 /// Bob Jenkins's lookup3, which ends each of the newer structures.
 uint32_t checksum_of(Bytes bytes);
@@ -48,8 +56,7 @@ class Cursor {
   Cursor(Bytes bytes, Widths widths, std::string_view part)
       : rest_(bytes), widths_(widths), part_(part) {}
 
-  void require(bool sound, std::string_view why,
-               std::source_location check = std::source_location::current()) const {
+  void require(bool sound, std::string_view why, Check check = Check()) const {
     if (!sound) throw_damaged(part_, why, check);
   }
 
