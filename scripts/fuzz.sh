@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${FUZZ_SECONDS:-300}
 targets=("$@")
-[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking lzf hdf5 ctf kaldi lmdb annotations shards)
+[[ $# -gt 0 ]] || targets=(recordio lists images jpeg_seeking jpeg_cache lzf hdf5 ctf kaldi lmdb annotations shards)
 scripts/native_build.sh fuzz "${targets[@]/#/fuzz_}"
 PYTHONPATH=tests python tests/native/make_inputs.py build/fuzz
 

@@ -76,6 +76,9 @@ def main() -> int:
         jobs = [Job(workload, row, data, arguments.threads) for row in rows]
         results[workload.name] = compare(jobs, arguments.rounds, arguments.seconds)
         print_results(results[workload.name])
+        for job in jobs:
+            if job.row.cache_dir and not job.row.first_epoch:
+                print(f"- {job.row.label}: takes {job.cache_space():.2f} times the records' size")
 
     everything = [result for rows in results.values() for result in rows]
     versions = {result.row.library: result.version for result in everything if result.version}

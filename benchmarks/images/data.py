@@ -20,7 +20,7 @@ from benchmarks.images.workloads import WORKLOADS
 from benchmarks.measure import ROOT, WORK
 from safeio import recordio
 
-_VERSION = 1
+_VERSION = 2
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
 _CAMERA_JPEG_BYTES = 3_500_000
 
@@ -128,10 +128,14 @@ def _mosaics(photos: Sequence[bytes]) -> Iterator[bytes]:
 
 
 def _write(data: DataSet, images: Sequence[bytes], count: int) -> None:
-    """Repeat the images, unchanged, to ``count`` records."""
+    """Repeat the images to ``count`` records.
+
+    A few bytes after each copy's end tell it from the others, so that no cache serves them as one.
+    """
     data.folder.mkdir(parents=True)
     writer = recordio.MXIndexedRecordIO(str(data.idx), str(data.rec), "w")
-    for key, image in zip(range(count), itertools.cycle(images)):
+    for key, original in zip(range(count), itertools.cycle(images)):
+        image = original + (str(key).encode() if key >= len(images) else b"")
         label = key // 256
         writer.write_idx(key, recordio.pack(recordio.IRHeader(0, label, key, 0), image))
         # Every loader goes by a file's content, whatever its suffix.

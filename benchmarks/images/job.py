@@ -74,6 +74,15 @@ class Job:
     def threads(self) -> int:
         return 1 if self.row.one_thread else self.cpus
 
+    @property
+    def cache_dir(self) -> Path:
+        return self.data.root / self.row.name
+
+    def cache_space(self) -> float:
+        """What `cache_dir` takes on the disk, folders included, as a multiple of the records."""
+        blocks = sum(path.stat().st_blocks for path in self.cache_dir.rglob("*"))
+        return 512 * blocks / self.data.rec.stat().st_size
+
     def rec(self) -> Path:
         """The file to read. A cold row has its own copy, which no other row warms."""
         if not self.row.cold:

@@ -40,7 +40,8 @@ def print_results(results: Sequence[Result]) -> None:
 def _charted(result: Result) -> bool:
     """Side questions stay in the tables, so that the chart compares like with like."""
     row = result.row
-    aside = row.cold or row.cache or row.reduced_decode or row.name in ("folder", "one-thread")
+    cached = row.cache or row.cache_dir
+    aside = row.cold or cached or row.reduced_decode or row.name in ("folder", "one-thread")
     return not (result.problem or aside)
 
 

@@ -26,6 +26,7 @@ class Row:
     first_epoch: bool = False  # a new loader for each epoch, construction included
     cold: bool = False  # the file leaves the page cache before each epoch
     cache: bool = False
+    cache_dir: bool = False  # warm; with first_epoch, empty at the start of each epoch
     reduced_decode: bool = False
     folder: bool = False  # reads image files rather than one packed file
     one_thread: bool = False
@@ -67,10 +68,13 @@ _LOADER = Row("loader", "safeio Loader", "safeio")
 _ITERS = (_ITER, _first_epoch(_ITER))
 _LOADERS = (_LOADER, _first_epoch(_LOADER))
 _REDUCED = Row("reduced", "safeio Loader, reduced_decode", "safeio", reduced_decode=True)
+_CACHE_DIR = Row("cache-dir", "safeio Loader, cache_dir", "safeio", cache_dir=True)
 _TRAIN_EXTRAS = (
     Row("folder", "safeio Loader, FolderSource", "safeio", folder=True),
     Row("one-thread", "safeio Loader, 1 thread", "safeio", one_thread=True),
     Row("cache", "safeio Loader, cache", "safeio", cache=True),
+    _CACHE_DIR,
+    _first_epoch(_CACHE_DIR),
     Row("cold", "safeio Loader, cold storage", "safeio", cold=True),
     Row("mxnet-cold", "MXNet, cold storage", "mxnet", cold=True),
 )

@@ -12,37 +12,7 @@ import safeio
 from safeio import transforms as T
 from support.data import cv2_decode, encode, picture, shared, write_rec
 from support.engine import crops_with_references, load_one
-
-SAMPLINGS = ["444", "422", "420", "440", "411"]
-
-
-def jpeg(image, sampling="420", quality=90, restart=0, progressive=False, optimise=False):
-    return encode(
-        image,
-        ".jpg",
-        *(
-            cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-            getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}"),
-        ),
-        *(cv2.IMWRITE_JPEG_QUALITY, int(quality), cv2.IMWRITE_JPEG_RST_INTERVAL, int(restart)),
-        *(cv2.IMWRITE_JPEG_PROGRESSIVE, int(progressive), cv2.IMWRITE_JPEG_OPTIMIZE, int(optimise)),
-    )
-
-
-def random_jpegs(random, count, least, most):
-    for seed in range(count):
-        width, height = (int(random.integers(a, b + 1)) for a, b in zip(least, most, strict=True))
-        image = picture(
-            width, height, seed, int(random.choice([1, 3, 3, 3])), random.choice([0, 12, 200])
-        )
-        yield jpeg(
-            image,
-            SAMPLINGS[seed % 5],
-            quality=random.choice([1, 30, 75, 95, 100]),
-            restart=random.choice([0, 0, 1, 3, 32, 50]),
-            progressive=random.random() < 0.15,
-            optimise=random.random() < 0.5,
-        )
+from support.jpegs import SAMPLINGS, jpeg, random_jpegs
 
 
 def scan_start(file):
@@ -74,6 +44,19 @@ def test_seeking_equals_a_full_decode(instruction_set, tmp_path, size):
     ]
     references = [cv2_decode(file) for file in files]
     for ours, expected in crops_with_references(tmp_path, files, references, size, epochs=4):
+        np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("quality", [50, 96, 100])
+def test_large_files_with_tables_of_their_own_equal_libjpeg(instruction_set, tmp_path, quality):
+    """Only these are read two symbols at a time. Noise fills blocks to their last place."""
+    files = [
+        jpeg(picture(500, 160, seed, noise=noise), sampling, quality, 7 * (seed % 2), optimise=True)
+        for seed, noise in enumerate([3, 12, 60, 200])
+        for sampling in SAMPLINGS[:3]
+    ]
+    references = [cv2_decode(file) for file in files]
+    for ours, expected in crops_with_references(tmp_path, files, references, (150, 300)):
         np.testing.assert_array_equal(ours, expected)
 
 

@@ -1,6 +1,7 @@
 // Our own JPEG decoder: its crops, before and after it has an index, against its whole image on
 // another instruction set; and that against libjpeg.
 
+#include "base/sample_store.h"
 #include "image/jpeg/library_decoder.h"
 #include "image/jpeg/seeking_decoder.h"
 #include "image/kernels/instructions.h"
@@ -72,8 +73,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Scratch scratch;
   const auto decodes = [&](Rect rect, std::string& pixels) {
     return succeeds([&] {
-      const auto view =
-          decoder.decode(input.file, frame, rect, channels, reduction, &index, 0, scratch);
+      jpeg::Fingerprint fingerprint(input.file);
+      const auto view = decoder.decode(input.file, frame, rect, channels, reduction, {&index},
+                                       fingerprint, scratch);
       if (view) pixels = pixels_of(*view);
     });
   };

@@ -15,6 +15,7 @@ import seeds
 from support.data import encode, picture, write_rec
 from support.image_files import small_files
 from support.shards import write_examples, write_members
+from support.jpegs import jpeg
 from support.tables import KALDI, Writer
 
 COUNT = 24
@@ -35,6 +36,10 @@ def write_images(folder):
     records = write_rec(folder / "photos.rec", files).read_bytes()
     (folder / "holed.rec").write_bytes(records[:100] + records[107:])
     write_rec(folder / "eight.rec", files[:8])
+    # Large enough for the disk cache, and the first for its entry points.
+    grainy = [picture(260 - 25 * seed, 130, seed, noise=60) for seed in range(6)]
+    kinds = [("444", 97), ("420", 90, 3), ("422", 90, 0, True)]
+    write_rec(folder / "large.rec", [jpeg(grainy[i], *kinds[i % 3]) for i in range(6)])
     write_rec(folder / "one.rec", [b"bytes"])
     for number, file in enumerate(files):
         (folder / f"{number}.jpg").write_bytes(file)

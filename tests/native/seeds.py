@@ -44,6 +44,14 @@ def jpeg_seeking():
         )
 
 
+def jpeg_cache():
+    """A JPEG, alone and after changes to its packed forms: where, in two bytes, and which bits."""
+    random = np.random.default_rng(1)
+    for file in jpeg_seeking():
+        yield file
+        yield random.bytes(6) + SEPARATOR + file
+
+
 def images():
     image = picture(35, 21)
     exif = Image.Exif()
@@ -205,6 +213,7 @@ def write_seeds(folder):
         lists,
         images,
         jpeg_seeking,
+        jpeg_cache,
         lzf,
         hdf5,
         ctf,

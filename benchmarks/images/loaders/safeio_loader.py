@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
 from itertools import count, cycle
 from typing import Any
@@ -31,6 +32,9 @@ def _loader(job: Job, seed: int) -> safeio.Loader:
     options: dict[str, Any] = {}
     if row.cache:
         options["cache"] = _CACHE_BYTES
+    if row.cache_dir:
+        shutil.rmtree(job.cache_dir, ignore_errors=True)
+        options["cache_dir"] = job.cache_dir
     if row.reduced_decode:
         options["reduced_decode"] = True
     return safeio.Loader(

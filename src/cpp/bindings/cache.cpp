@@ -2,6 +2,7 @@
 
 #include "bindings/cache.h"
 
+#include "image/jpeg/memory.h"
 #include "storage/disk_cache.h"
 
 namespace safeio::bindings {
@@ -46,7 +47,8 @@ void bind_cache(py::module_& module) {
   py::enum_<CacheKind>(module, "Kind")
       .value("DECODED", CacheKind::Decoded)
       .value("FETCHED", CacheKind::Fetched)
-      .value("INDEX", CacheKind::Index);
+      .value("INDEX", CacheKind::Index)
+      .value("ENTRY_POINTS", CacheKind::EntryPoints);
   py::class_<Claim>(module, "Claim").def("close", [](Claim& claim) { claim.lock.reset(); });
   py::class_<DiskCache, std::shared_ptr<DiskCache>>(module, "DiskCache")
       .def(py::init<const std::string&, std::optional<uint64_t>, std::string, CacheKind>(),
@@ -55,6 +57,18 @@ void bind_cache(py::module_& module) {
       .def("keep", &keep_value, "key"_a, "value"_a)
       .def("try_claim", &try_claim, "key"_a)
       .def_property_readonly("takes_more", &DiskCache::takes_more);
+  py::class_<JpegStores, std::shared_ptr<JpegStores>>(module, "JpegStores")
+      .def(py::init<std::shared_ptr<DiskCache>, std::shared_ptr<DiskCache>>(), "coefficients"_a,
+           "entry_points"_a)
+      .def(
+          "join_ranks",
+          [](JpegStores& stores, const std::string& name, uint64_t samples, uint64_t budget) {
+            without_gil([&] { stores.among_ranks.join(name, samples, budget); });
+          },
+          "name"_a, "samples"_a, "budget"_a)
+      .def_property_readonly("bytes_among_ranks", [](const JpegStores& stores) {
+        return stores.among_ranks.bytes_used();
+      });
 }
 
 }  // namespace safeio::bindings

@@ -2,6 +2,7 @@
 
 #include "bindings/python_calls.h"
 #include "engine/input.h"
+#include "image/jpeg/memory.h"
 #include "image/steps/boxes.h"
 #include "image/steps/scaling.h"
 #include "image/steps/structure.h"
@@ -128,7 +129,8 @@ void bind_recipe(py::module_& module) {
                     bool, bool, bool, std::optional<Mixing>, int>(),
            py::kw_only(), "branches"_a, "outputs"_a, "channels"_a, "exif"_a, "reduced_decode"_a,
            "seek_bytes"_a, "cache_bytes"_a, "keep_depth"_a, "keep_channels"_a, "fill_truncated"_a,
-           "mixing"_a, "pad_to"_a);
+           "mixing"_a, "pad_to"_a)
+      .def_readwrite("jpeg_stores", &Recipe::jpeg_stores);
 }
 
 }  // namespace safeio::bindings

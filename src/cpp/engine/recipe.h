@@ -8,6 +8,8 @@
 
 namespace safeio {
 
+struct JpegStores;
+
 /// Steps that follow those of another branch. Without views a recipe has one. With them, each view
 /// ends a branch of its own, and what they share is drawn and computed once.
 struct Branch {
@@ -50,6 +52,7 @@ struct Recipe {
   bool fill_truncated = false;
   std::optional<Mixing> mixing;
   int pad_to = 0;  ///< If set, images keep their own sizes, within a multiple of this.
+  std::shared_ptr<JpegStores> jpeg_stores;
 };
 
 }  // namespace safeio

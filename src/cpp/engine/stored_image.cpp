@@ -101,6 +101,7 @@ View StoredImage::pixels(int64_t position, Rect rect, int reduction, std::vector
 }
 
 View StoredImage::decoded(int64_t position, Rect rect, int reduction) {
+  const JpegMemory memory{input_.seek_index.get(), position, recipe_.jpeg_stores.get()};
   if (recipe_.cache_bytes != 0) {
     SampleStore& cache = *input_.cache;
     const CacheHead head{libdeflate_crc32(0, stored_.data(), stored_.size()), decoder_.size()};
@@ -113,13 +114,13 @@ View StoredImage::decoded(int64_t position, Rect rect, int reduction) {
     const size_t bytes = head.size.area() * channels() + Scratch::kSlack;
     if (cached.empty() && cache.has_room(sizeof head + bytes)) {
       const View whole = workspace_.image(head.size, channels());
-      convert_channels(decoder_.decode(Rect::whole(head.size), channels()), whole);
+      convert_channels(decoder_.decode(Rect::whole(head.size), channels(), 1, memory), whole);
       cache.insert(position, {reinterpret_cast<const uint8_t*>(&head), sizeof head},
                    {whole.data, bytes});
       return whole.part(rect);
     }
   }
-  return decoder_.decode(rect, channels(), reduction, {input_.seek_index.get(), position});
+  return decoder_.decode(rect, channels(), reduction, memory);
 }
 
 View StoredImage::labels(Rect rect) {

@@ -2,6 +2,7 @@
 
 #include "image/codecs/low_memory.h"
 #include "image/codecs/samples.h"
+#include "image/jpeg/cached_decoder.h"
 #include "image/jpeg/leftover.h"
 #include "image/jpeg/library_decoder.h"
 #include "image/jpeg/seeking_decoder.h"
@@ -42,10 +43,12 @@ struct Decoder::State {
   std::vector<Notice> notices;
 
   jpeg::SeekingDecoder seeking;
+  jpeg::CachedDecoder cached;
   Scratch pixels, spare, turned;
 
   /// The pixels of a rectangle of the stored image.
-  View decode(Want want, Rect rect, int channels, int reduction = 1, SeekSlot seek = {}) {
+  View decode(Want want, Rect rect, int channels, int reduction = 1,
+              const JpegMemory& memory = {}) {
     const ImageHeader& header = frame.header;
     kept_depth = want != Want::Picture;
     notices.clear();
@@ -53,21 +56,28 @@ struct Decoder::State {
     const auto run_codec = [&] { return codec->decode(job).part(rect); };
     const View image = codec != nullptr
                            ? blaming_low_memory(header.size.area() * header.bands, run_codec)
-                           : decode_jpeg(job, rect, reduction, seek);
+                           : decode_jpeg(job, rect, reduction, memory);
     if (want == Want::Samples) return image;
     if (want == Want::Labels) return to_labels(image, spare);
     return to_picture(image, header.white, channels, spare);
   }
 
-  View decode_jpeg(const Decoding& job, Rect rect, int reduction, SeekSlot seek) {
+  View decode_jpeg(const Decoding& job, Rect rect, int reduction, const JpegMemory& memory) {
     const auto with_library = [&](bool cut_off) {
       return frame.header.bits == 8
                  ? jpeg::decode_with_library(job, frame, rect, reduction, cut_off)
                  : jpeg::decode_12_bits(job, frame, cut_off).part(rect);
     };
     try {
-      const std::optional<View> fast = seeking.decode(file, frame, rect, job.channels, reduction,
-                                                      seek.store, seek.position, pixels);
+      jpeg::Fingerprint fingerprint(file);
+      // A reduction's pixels depend on how the coefficients were coded, which an entry doesn't say.
+      DiskCache* cache = memory.shared != nullptr ? memory.shared->coefficients.get() : nullptr;
+      if (cache != nullptr && reduction == 1) {
+        const auto image = cached.decode(job, frame, rect, fingerprint, *cache, seeking);
+        if (image) return *image;
+      }
+      const std::optional<View> fast =
+          seeking.decode(file, frame, rect, job.channels, reduction, memory, fingerprint, pixels);
       if (!fast) return with_library(false);
       if (seeking.unexplained_bytes() != 0)
         notices.push_back(jpeg::leftover_notice(seeking.unexplained_bytes()));
@@ -114,14 +124,14 @@ bool Decoder::can_reduce() const {
   return state_->codec == nullptr && state_->frame.header.bits == 8;
 }
 
-View Decoder::decode(Rect rect, int channels, int reduction, SeekSlot seek) {
+View Decoder::decode(Rect rect, int channels, int reduction, const JpegMemory& memory) {
   State& state = *state_;
   if (!state.frame.header.picture) throw no_picture(state.frame.header);
   const Size full = state.frame.header.size;
   const Size stored{(full.width + reduction - 1) / reduction,
                     (full.height + reduction - 1) / reduction};
   const Rect wanted = state.orientation.stored_rect(rect, stored);
-  return state.orientation.apply(state.decode(Want::Picture, wanted, channels, reduction, seek),
+  return state.orientation.apply(state.decode(Want::Picture, wanted, channels, reduction, memory),
                                  state.turned);
 }
 

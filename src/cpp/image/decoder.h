@@ -3,17 +3,10 @@
 #include <memory>
 
 #include "image/codecs/codec.h"
+#include "image/jpeg/memory.h"
 #include "image/orientation.h"
 
 namespace safeio {
-
-class SampleStore;
-
-/// Where a decoder may keep what it learns about one JPEG, to seek inside it the next time.
-struct SeekSlot {
-  SampleStore* store = nullptr;
-  int64_t position = 0;
-};
 
 /// One thread's image decoder, for every format, told by content. It prints nothing, and damage
 /// is a DecodeError.
@@ -39,7 +32,7 @@ class Decoder {
   /// The pixels of `rect` as a full decode gives them, valid until the next call. With a
   /// `reduction` of 2, 4 or 8, `rect` is in the pixels of an image that much smaller. An image
   /// whose header has no `picture` is a skippable SchemaError.
-  View decode(Rect rect, int channels, int reduction = 1, SeekSlot seek = {});
+  View decode(Rect rect, int channels, int reduction = 1, const JpegMemory& memory = {});
 
   /// The stored values of `rect`, unscaled, in the header's `bands` and `dtype`: full brightness is
   /// its `white`. For an 8-bit picture of 1, 3 or 4 bands this is `decode`. Valid until the next

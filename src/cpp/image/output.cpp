@@ -8,7 +8,8 @@
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
 #include <hwy/cache_control.h>
-#include <hwy/highway.h>
+
+#include "image/kernels/blocks-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace safeio::HWY_NAMESPACE {
@@ -147,6 +148,57 @@ void arrange_row(const uint8_t* in, size_t width, bool mirror, bool planar, uint
   }
 }
 
+#if SAFEIO_HAS_BLOCKS
+
+/// The commonest case, straight from RGB pixels to three planes. Its rows must fill a vector. Each
+/// plane's row is written whole, since streaming stores are slower in three places at once.
+template <class Store>
+void write_planes(const View image, bool mirror, const ValueMap values, uint8_t* into) {
+  const ptrdiff_t width = image.width, last = width - kLanes, step = mirror ? -3 : 3;
+  std::array<int32_t, kBlocks> offsets{};
+  for (size_t i = 0; i < kBlocks; ++i)
+    offsets[i] = static_cast<int32_t>(12 * (mirror ? kBlocks - 1 - i : i));
+  alignas(16) uint32_t orders[3][4];
+  for (uint32_t c = 0; c < 3; ++c) {
+    for (uint32_t i = 0; i < 4; ++i) orders[c][i] = 0x80808000 | (3 * (mirror ? 3 - i : i) + c);
+  }
+  for (ptrdiff_t y = 0; y < image.height; ++y) {
+    const uint8_t* from = image.data + y * image.stride + (mirror ? 3 * last : 0);
+    for (ptrdiff_t c = 0; c < 3; ++c) {
+      auto* to = reinterpret_cast<typename Store::T*>(into) + (c * image.height + y) * width;
+      const V8 order = hn::BitCast(D8(), hn::LoadDup128(hn::RebindToUnsigned<DF>(), orders[c]));
+      const auto mean = hn::Set(DF(), values.mean[c]), gain = hn::Set(DF(), values.gain[c]),
+                 bias = hn::Set(DF(), values.bias[c]);
+      const auto write = [&](ptrdiff_t x) HWY_ATTR {
+        const V8 pixels = gather_blocks(D8(), from + step * x, offsets.data());
+        const auto levels = hn::BitCast(DI(), hn::TableLookupBytesOr0(pixels, order));
+        Store::store((hn::ConvertTo(DF(), levels) - mean) * gain + bias, to + x);
+      };
+      for (ptrdiff_t x = 0; x < last; x += kLanes) write(x);
+      write(last);  // It may overlap the one before.
+    }
+  }
+}
+
+/// False if that case is not this one.
+bool wrote_planes(const View& image, bool mirror, const ValueMap& values,
+                  const OutputFormat& format, bool stream, uint8_t* into) {
+  if (image.channels != 3 || format.channels_last || !format.mean_image.empty() ||
+      size_t(image.width) < kLanes) {
+    return false;
+  }
+  const auto write = stream                      ? write_planes<StreamFloat32>
+                     : format.dtype == kFloat32  ? write_planes<StoreFloat32>
+                     : format.dtype == kFloat16  ? write_planes<StoreFloat16>
+                     : format.dtype == kBFloat16 ? write_planes<StoreBFloat16>
+                                                 : nullptr;
+  if (write != nullptr) write(image, mirror, values, into);
+  if (stream) hwy::FlushStream();
+  return write != nullptr;
+}
+
+#endif
+
 /// Row `y` of a mean image, arranged as `arrange_row` arranges the pixels.
 void arrange_means(const OutputFormat& format, const View& image, int y, bool mirror, float* out) {
   const size_t width = image.width, channels = image.channels;
@@ -168,6 +220,16 @@ void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch) {
   const size_t width = image.width, channels = image.channels, count = image.row_bytes();
   const bool planar = !format.channels_last;
+  const size_t runs = planar ? channels : 1, run = count / runs;
+  const size_t run_bytes = run * format.dtype.size;
+  constexpr size_t kCacheLine = 64, kLargeImage = 100 << 10;
+  const bool stream = format.dtype == kFloat32 && run_bytes % kCacheLine == 0 &&
+                      reinterpret_cast<uintptr_t>(into) % kCacheLine == 0 &&
+                      runs * run_bytes * image.height >= kLargeImage;
+#if SAFEIO_HAS_BLOCKS
+  if (wrote_planes(image, mirror, values, format, stream, into)) return;
+#endif
+
   const size_t padded = count + 16;
   auto* mean = scratch.reserve<float>(4 * padded);
   float *gain = mean + padded, *bias = gain + padded;
@@ -185,12 +247,6 @@ void write_output(const View& image, bool mirror, const ValueMap& values,
   const auto arrange = channels == 3   ? arrange_row<3>
                        : channels == 1 ? arrange_row<1>
                                        : arrange_row<4>;
-  const size_t runs = planar ? channels : 1, run = count / runs;
-  const size_t run_bytes = run * format.dtype.size;
-  constexpr size_t kCacheLine = 64, kLargeImage = 100 << 10;
-  const bool stream = format.dtype == kFloat32 && run_bytes % kCacheLine == 0 &&
-                      reinterpret_cast<uintptr_t>(into) % kCacheLine == 0 &&
-                      runs * run_bytes * image.height >= kLargeImage;
   for (int y = 0; y < image.height; ++y) {
     const uint8_t* pixels = image.row(y);
     if (mirror || runs > 1) {

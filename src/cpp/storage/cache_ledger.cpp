@@ -16,7 +16,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kKindNames = std::to_array<std::string_view>({"decoded-", "fetched-", "index-"});
+constexpr auto kKindNames =
+    std::to_array<std::string_view>({"decoded-", "fetched-", "index-", "entry-points-"});
+
+/// Ranks the kinds by what a byte of each costs to make again.
+int worth(CacheKind kind) { return std::array{0, 2, 3, 1}.at(static_cast<size_t>(kind)); }
 
 /// Files take whole blocks.
 uint64_t on_disk(uint64_t bytes) { return (bytes + 4095) / 4096 * 4096; }
@@ -117,19 +121,19 @@ bool CacheLedger::add(const Shelf& shelf, uint64_t hash, uint64_t bytes,
   const uint64_t allowed = bytes <= limit ? limit - bytes : limit;
   if (total() > allowed) recount(false);
   if (total() > allowed) {
-    std::vector<std::tuple<bool, bool, CacheKind, fs::file_time_type, uint64_t>> victims;
+    std::vector<std::tuple<bool, bool, int, CacheKind, fs::file_time_type, uint64_t>> victims;
     for (const Shelf& other : shelves_in(root_)) {
       const bool idle = other.data_set != shelf.data_set && CacheLock::attempt(root_, other.lock());
       std::error_code ignored;
-      if (idle || other.kind < shelf.kind) {
-        victims.emplace_back(other.kind == CacheKind::Index, !idle, other.kind,
+      if (idle || worth(other.kind) < worth(shelf.kind)) {
+        victims.emplace_back(other.kind == CacheKind::Index, !idle, worth(other.kind), other.kind,
                              fs::last_write_time(other.folder(root_), ignored), other.data_set);
       }
     }
     std::ranges::sort(victims);
     // With some room to spare, so that the next entries need no eviction of their own.
     const uint64_t spare = std::min<uint64_t>(allowed / 16, 64 << 20);
-    for (const auto& [is_index, busy, kind, used, data_set] : victims) {
+    for (const auto& [is_index, busy, rank, kind, used, data_set] : victims) {
       if (total() > allowed) evict({kind, data_set}, allowed - spare);
     }
     if (size) evict(shelf, limit);  // An earlier run may have had a larger size.

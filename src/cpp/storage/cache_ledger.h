@@ -9,8 +9,8 @@
 
 namespace safeio {
 
-/// What the disk cache holds, from the cheapest to make again to the dearest.
-enum class CacheKind { Decoded, Fetched, Index };
+/// What the disk cache holds. The numbers go into the names of entries.
+enum class CacheKind { Decoded, Fetched, Index, EntryPoints };
 
 /// A folder of the cache. Its entries are spread over `kBuckets` folders, by their keys' hashes.
 struct Shelf {

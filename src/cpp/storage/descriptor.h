@@ -12,6 +12,7 @@ namespace safeio {
 class Descriptor {
  public:
   Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
   // O_NONBLOCK keeps a named pipe from hanging the open. It has no effect on regular files.
   Descriptor(const std::string& path, int flags)
       : number_(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {}

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .cache import JpegStores
 from ._image import Role, Size, Step
 from ._source import Field, Source
 
@@ -52,6 +53,7 @@ class Mixing:
     ) -> None: ...
 
 class Recipe:
+    jpeg_stores: JpegStores | None
     def __init__(
         self,
         *,

@@ -3,11 +3,12 @@ import enum
 from typing_extensions import Buffer
 
 class Kind(enum.Enum):
-    """From the cheapest to make again, which is evicted first, to the dearest."""
+    """DECODED is evicted first, then ENTRY_POINTS, FETCHED and INDEX."""
 
     DECODED = 0
     FETCHED = 1
     INDEX = 2
+    ENTRY_POINTS = 3
 
 class Claim:
     def close(self) -> None: ...
@@ -23,3 +24,12 @@ class DiskCache:
         """None while another thread or process is making the entry."""
     @property
     def takes_more(self) -> bool: ...
+
+class JpegStores:
+    """What is learnt about JPEGs for other processes too. See image/jpeg/memory.h."""
+
+    def __init__(self, coefficients: DiskCache | None, entry_points: DiskCache | None) -> None: ...
+    def join_ranks(self, name: str, samples: int, budget: int) -> None:
+        """From now on, share entry points with the processes that give the same arguments."""
+    @property
+    def bytes_among_ranks(self) -> int: ...

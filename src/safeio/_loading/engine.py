@@ -15,8 +15,10 @@ from safeio._base.arguments import whole_number
 from safeio._base.cpus import default_threads
 from safeio._formats.source import Source
 from safeio._loading.bad_records import BadRecords, OnError
+from safeio._loading.jpeg_stores import open_stores, share_among_ranks
 from safeio._loading.order import Order
 from safeio._outputs.batch import Batch
+from safeio._storage.cache import CacheDir
 from safeio._storage.terms import Terms
 from safeio.errors import ConfigError, DataError
 from safeio.transforms._recipe import Recipe, Role
@@ -51,7 +53,8 @@ class Stats:
         batches, samples: What was delivered, filler rows left out.
         wait_seconds: How long the consumer waited for batches. Near zero, the loader keeps up.
         read_seconds, decode_seconds, transform_seconds, write_seconds: The workers' time.
-        seek_bytes, cache_bytes: The memory now held by entry points and by cached images.
+        seek_bytes, cache_bytes: The memory now held by entry points, including those shared with
+            other ranks, and by cached images.
     """
 
     batches: int = 0
@@ -80,6 +83,7 @@ class Engine:
         max_errors: float | None = None,
         read_timeout: float | None = DEFAULT_READ_TIMEOUT,
         first_positions: Sequence[int] | None = None,
+        cache_dir: CacheDir | None = None,
     ) -> None:
         """The images at `first_positions` decide a size that the recipe leaves open."""
         self.source = source
@@ -94,13 +98,16 @@ class Engine:
         self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
         self.bad_records = BadRecords(on_error, max_errors, len(source))
         pixels = {o.field for o in (recipe.outputs if recipe else ()) if o.role in _PIXEL_ROLES}
+        self._jpegs = open_stores(source, cache_dir if recipe else None)
+        if native := recipe.native() if recipe else None:
+            native.jpeg_stores = self._jpegs
         self.terms = Terms(self.read_timeout, source._terms.cache, source._is_remote())
         earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
             with self.terms.applied():
                 self.pipeline = _core.Pipeline(
                     source._native_for(pixels),
-                    recipe.native() if recipe else None,
+                    native,
                     self.batch_size,
                     self.prefetch,
                     [] if first_positions is None else first_positions,
@@ -114,6 +121,8 @@ class Engine:
         self._streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 
     def run(self, order: Order, first_batch: int = 0) -> BatchStream:
+        if self.recipe:
+            share_among_ranks(self._jpegs, self.source, order, self.recipe.seek_memory)
         stream = BatchStream(self, order, first_batch)
         self._streams.add(stream)
         _live_streams.add(stream)
@@ -126,6 +135,7 @@ class Engine:
     @property
     def stats(self) -> Stats:
         seek, cache = self.pipeline.remembered_bytes
+        seek += self._jpegs.bytes_among_ranks
         return dataclasses.replace(self._stats, seek_bytes=seek, cache_bytes=cache)
 
     def close(self) -> None:

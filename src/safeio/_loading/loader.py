@@ -312,5 +312,6 @@ class Loader:
             recipe,
             channels_first_view=view,
             first_positions=first,
+            cache_dir=folder,
             **self._engine_options,
         )

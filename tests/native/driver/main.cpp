@@ -6,6 +6,7 @@
 #include "driver/recipes.h"
 #include "driver/schedules.h"
 #include "image/codecs/quiet_opencv.h"
+#include "image/jpeg/memory.h"
 #include "image/kernels/instructions.h"
 #include "image/steps/geometry.h"
 #include "sources/ctf/ctf_source.h"
@@ -19,6 +20,7 @@
 #include "sources/shards/shard_source.h"
 #include "sources/shards/survey.h"
 #include "storage/crew.h"
+#include "storage/disk_cache.h"
 #include "storage/local_file.h"
 #include "support.h"
 
@@ -106,6 +108,7 @@ std::vector<Case> open_cases() {
       {"HDF5 LZF", dataset("lzf", {0, 2, 1}, kFloat32, 1 << 20)},
       {"HDF5 scale-offset", dataset("scaled", {0, 1}, kInt32, 200)},
       {"HDF5 encoded images", dataset("encoded", {0}, kUInt8, 1 << 20), 6, true},
+      {"large JPEGs", records({{"large.rec", "large.idx"}}), 0, true},
       {"far records", records({{"far://photos.rec", "far://photos.idx"}}), 3, true},
       {"far HDF5 gzip", dataset("gzip", {0, 3, 1, 2}, kUInt8, 4000, "far://arrays.h5"), 8},
       {"far HDF5 scale-offset", dataset("scaled", {0, 1}, kInt32, 200, "far://arrays.h5")},
@@ -121,6 +124,17 @@ std::vector<Case> open_cases() {
   };
 }
 
+/// A cache that all fits, that a part fits, or that only entry points fit; and ranks that share.
+std::shared_ptr<JpegStores> jpeg_stores(uint64_t round) {
+  std::filesystem::remove_all("cache");
+  const uint64_t size = std::array{1 << 20, 100'000, 10'000}.at(round % 3);
+  auto stores = std::make_shared<JpegStores>();
+  stores->coefficients = std::make_shared<DiskCache>("cache", size, "set", CacheKind::Decoded);
+  stores->entry_points = std::make_shared<DiskCache>("cache", size, "set", CacheKind::EntryPoints);
+  if (round % 2 == 1) stores->among_ranks.join(cat("driver-", ::getpid()), 30, 1 << 20);
+  return stores;
+}
+
 /// Returns how many samples were loaded plainly.
 size_t run_round(const std::vector<Case>& cases, uint64_t round) {
   size_t samples = 0;
@@ -130,7 +144,8 @@ size_t run_round(const std::vector<Case>& cases, uint64_t round) {
     if (one.images) {
       job.recipe = {.branches = {{{steps::random_resized_crop({12, 10}, {0.1, 1}, {0.5, 2}, {})}}},
                     .seek_bytes = 1 << 20,
-                    .cache_bytes = 30'000 * (round % 2)};
+                    .cache_bytes = 30'000 * (round % 2),
+                    .jpeg_stores = jpeg_stores(round)};
     }
     const Epoch epoch = load_in_every_way(job, round);
     if (epoch.bad != one.damaged) fail(__FILE__, __LINE__, cat(one.name, ": ", epoch.bad).c_str());

@@ -181,7 +181,10 @@ void run_on_hung_storage(Job job, const Order& order, const Epoch& expected) {
 
 Epoch load_plainly(const Job& job, uint64_t seed) {
   Job forgetful = job;
-  if (job.recipe) forgetful.recipe->seek_bytes = forgetful.recipe->cache_bytes = 0;
+  if (job.recipe) {
+    forgetful.recipe->seek_bytes = forgetful.recipe->cache_bytes = 0;
+    forgetful.recipe->jpeg_stores = nullptr;
+  }
   const Order order = shuffled(job, seed);
   Run run(make_pipeline(forgetful, 1), order, 0, 1);
   Epoch epoch;

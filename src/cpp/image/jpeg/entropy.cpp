@@ -15,17 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace safeio::jpeg::HWY_NAMESPACE {
 namespace {
 
-/// From a place in zigzag order to a place in a group. An end of block stores its zero in the last
-/// place, which is still zero then, so that the loop needs no test for it.
-constexpr auto kPlaces = [] {
-  std::array<uint8_t, 64 + Symbol::kEndOfBlock> places{};
-  for (size_t i = 0; i < places.size(); ++i) {
-    const size_t place = i < 64 ? kZigzag[i] : 63;
-    places[i] = static_cast<uint8_t>(place / 8 * kGroupRow + place % 8);
-  }
-  return places;
-}();
-
 /// The stream's next bits, at the top of a word. Refilling has no branch and leaves 56 or more.
 struct BitReader {
   HWY_INLINE BitReader(const uint8_t* data, uint32_t bit) : next(data + bit / 8) {
@@ -64,7 +53,6 @@ class BlockReader {
   HWY_INLINE bool read(const BlockSlot& slot, int16_t& dc, int16_t* block, size_t last_kept) {
     if (!take<HuffmanTable::kDcLookupBits, true>(*slot.dc)) return false;
     dc = static_cast<int16_t>(dc + values_[value_index_]);
-    if (block != nullptr) block[0] = dc;
     const HuffmanTable& ac = *slot.ac;
     size_t place = 0;
     while (place < last_kept) {
@@ -76,6 +64,7 @@ class BlockReader {
       place += advance_;
       block[kPlaces[place]] = values_[value_index_];
     }
+    if (block != nullptr) block[0] = dc;
     if (place < 63) in.refill();
     while (place < 63) {
       const size_t leap = ac.leaps()[in.bits >> (64 - HuffmanTable::kAcLookupBits)];
@@ -92,13 +81,61 @@ class BlockReader {
         place += advance_;
       }
     }
-    // A coefficient past the last place is damage, though libjpeg says nothing. Zeros are harmless.
-    return place - 64 >= Symbol::kEndOfBlock - 64 || value_index_ == 1;
+    return ends_well(place);
+  }
+
+  /// Reads and stores a whole block, two symbols at a time.
+  HWY_INLINE bool read_pairs(const BlockSlot& slot, int16_t& dc, int16_t* block) {
+    if (!take<HuffmanTable::kDcLookupBits, true>(*slot.dc)) return false;
+    dc = static_cast<int16_t>(dc + values_[value_index_]);
+    const Pairs& pairs = *slot.pairs;
+    size_t place = 0;
+    do {
+      Pairs::Step step;
+      while (store_pair<false>(pairs, block, place, step) &&
+             store_pair<true>(pairs, block, place, step)) {
+      }
+      if (HWY_LIKELY(place - Symbol::kEndOfBlock < 63 || place == 63)) {
+        in.drop(step.length);
+        block[0] = dc;
+        return true;
+      }
+      // The step is unknown, or the block fills up half way.
+      place -= step.advance;
+      in.refill();
+      if (!take<HuffmanTable::kAcLookupBits, false>(*slot.ac)) return false;
+      place += advance_;
+      block[kPlaces[place]] = values_[value_index_];
+    } while (place < 63);
+    block[0] = dc;
+    return ends_well(place);
   }
 
   BitReader in;
 
  private:
+  /// A coefficient past the last place is damage, though libjpeg says nothing. Zeros are harmless.
+  [[nodiscard]] HWY_INLINE bool ends_well(size_t place) const {
+    return place - 64 >= Symbol::kEndOfBlock - 64 || value_index_ == 1;
+  }
+
+  /// Stores a step's values and advances. It takes the step's bits only if the block goes on.
+  template <bool kRefill>
+  HWY_INLINE bool store_pair(const Pairs& pairs, int16_t* block, size_t& place, Pairs::Step& step) {
+    const size_t index = in.bits >> (64 - Pairs::kBits);
+    step = {pairs.steps[index].length, pairs.steps[index].advance};
+    if (kRefill) in.refill();
+    const size_t length = step.length;
+    const Pairs::Values& values = pairs.values[index];
+    const auto last = static_cast<uint16_t>((in.bits >> (-length & 63)) + values.offset);
+    block[pairs.places[place + values.first_advance]] = values.first;
+    place += step.advance;
+    block[pairs.places[place]] = pairs.coefficients[last];
+    if (place >= 63) return false;
+    in.drop(length);
+    return true;
+  }
+
   /// Takes one symbol. At most two are taken between refills, which leaves enough for a lookup.
   template <int kLookupBits, bool kRefill>
   HWY_INLINE bool take(const HuffmanTable& table) {
@@ -128,7 +165,7 @@ class BlockReader {
 };
 
 /// Each gets a loop of its own, since a constant bound frees a register in the hottest one.
-enum class Keep { Nothing, AsSlotsSay, Everything };
+enum class Keep { Nothing, AsSlotsSay, Everything, EverythingInPairs };
 
 /// Goes through MCUs of one restart interval, which ends at the bit `end`.
 template <Keep kKeep>
@@ -141,13 +178,19 @@ HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t c
   for (; column < stop; ++column, ++cursor.mcu) {
     for (const BlockSlot& slot : slots) {
       int16_t& last = dc[slot.component];
-      const bool keeps =
-          kKeep == Keep::Everything || (kKeep == Keep::AsSlotsSay && slot.row != nullptr);
-      const bool good =
-          keeps
-              ? reader.read(slot, last, slot.row + block_offset(column * slot.across + slot.column),
-                            kKeep == Keep::Everything ? 63 : slot.last_kept)
-              : reader.read(slot, last, nullptr, 0);
+      const auto block = [&] {
+        return slot.row + block_offset(column * slot.across + slot.column);
+      };
+      bool good = false;
+      if (kKeep == Keep::EverythingInPairs) {
+        good = reader.read_pairs(slot, last, block());
+      } else if (kKeep == Keep::Everything) {
+        good = reader.read(slot, last, block(), 63);
+      } else if (kKeep == Keep::AsSlotsSay && slot.row != nullptr) {
+        good = reader.read(slot, last, block(), slot.last_kept);
+      } else {
+        good = reader.read(slot, last, nullptr, 0);
+      }
       if (HWY_UNLIKELY(!good)) {
         return reader.in.position(data) + 16 > end ? ScanStatus::RanOut : ScanStatus::Corrupt;
       }
@@ -162,12 +205,15 @@ HWY_NOINLINE ScanStatus walk_interval(const Scan& scan, Cursor& cursor, size_t c
 
 ScanStatus walk(const Scan& scan, Cursor& cursor, int count, int column, bool keep) {
   const std::vector<uint32_t>& ends = scan.data->interval_ends();
-  const bool everything = std::all_of(
-      scan.blocks.begin(), scan.blocks.begin() + scan.block_count,
-      [](const BlockSlot& slot) { return slot.row != nullptr && slot.last_kept == 63; });
-  const auto go = !keep        ? walk_interval<Keep::Nothing>
-                  : everything ? walk_interval<Keep::Everything>
-                               : walk_interval<Keep::AsSlotsSay>;
+  bool everything = true, paired = true;
+  for (const BlockSlot& slot : std::span(scan.blocks.data(), scan.block_count)) {
+    everything &= slot.row != nullptr && slot.last_kept == 63;
+    paired &= slot.pairs != nullptr;
+  }
+  const auto go = !keep         ? walk_interval<Keep::Nothing>
+                  : !everything ? walk_interval<Keep::AsSlotsSay>
+                  : paired      ? walk_interval<Keep::EverythingInPairs>
+                                : walk_interval<Keep::Everything>;
   while (count > 0) {
     size_t interval = 0;
     int run = count;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "image/jpeg/blocks.h"
 #include "image/jpeg/huffman_table.h"
 #include "image/jpeg/scan_data.h"
 
@@ -11,34 +12,14 @@ struct [[gnu::packed]] EntryPoint {
   int16_t dc[3] = {};  ///< Each component's last DC value.
 };
 
-/// Coefficients are laid out for vectors that take one row of several blocks: in groups of four
-/// blocks, as 8 rows of 4 times 8 values. This is where a block's first row starts.
-inline constexpr size_t kGroupBlocks = 4, kGroupRow = 8 * kGroupBlocks,
-                        kGroupValues = 8 * kGroupRow;
-constexpr size_t block_offset(size_t block) {
-  return block / kGroupBlocks * kGroupValues + block % kGroupBlocks * 8;
-}
-
-/// For each place in zigzag order, the row times 8 plus the column.
-inline constexpr auto kZigzag = [] {
-  std::array<uint8_t, 64> places{};
-  size_t count = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = 0; i <= diagonal; ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i, column = diagonal - row;
-      if (row < 8 && column < 8) places[count++] = static_cast<uint8_t>(8 * row + column);
-    }
-  }
-  return places;
-}();
-
 /// One of the blocks that every MCU has.
 struct BlockSlot {
   const HuffmanTable *dc = nullptr, *ac = nullptr;
   int component = 0;
   int across = 1, column = 0;  ///< The component's blocks across an MCU, and which of them this is.
-  int16_t* row = nullptr;      ///< The zeroed row of blocks that it goes to; null to drop it.
-  size_t last_kept = 63;       ///< In zigzag order. Later coefficients may be dropped.
+  const Pairs* pairs = nullptr;  ///< Of `ac`, if it has them.
+  int16_t* row = nullptr;        ///< The zeroed row of blocks that it goes to; null to drop it.
+  size_t last_kept = 63;         ///< In zigzag order. Later coefficients may be dropped.
 };
 
 struct Scan {

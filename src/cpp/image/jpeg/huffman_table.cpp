@@ -1,6 +1,7 @@
 #include "image/jpeg/huffman_table.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace safeio::jpeg {
 namespace {
@@ -24,7 +25,9 @@ const int16_t* coefficient_values() { return kValues.data(); }
 bool HuffmanTable::assign(Bytes definition, bool dc) {
   if (definition.empty()) return false;
   if (std::ranges::equal(definition, Bytes(definition_.data(), definition_size_))) return true;
-  definition_size_ = 0;
+  definition_size_ = bytes_served_ = 0;
+  has_pairs_ = false;
+  can_pair_ = true;
 
   const int lookup_bits = dc ? kDcLookupBits : kAcLookupBits;
   Symbol* filled = lookup_.data();
@@ -36,6 +39,7 @@ bool HuffmanTable::assign(Bytes definition, bool dc) {
     for (const uint32_t end = index + count; index < end; ++index, ++code) {
       const int run = definition[16 + index] >> 4, size = definition[16 + index] & 15;
       if (dc && run != 0) return false;
+      can_pair_ &= size <= Pairs::kLargestSize;
       const Symbol symbol{
           static_cast<uint8_t>(length + size),
           static_cast<uint8_t>(size == 0 && run != 15 ? Symbol::kEndOfBlock : run + 1),
@@ -79,6 +83,60 @@ void HuffmanTable::build_leaps(Bytes definition) {
     std::fill(out, leaps_.data() + (2 << bits),
               bits == kAcLookupBits ? Leap::kUnknown << Leap::kLengthBits : 0);
   }
+}
+
+const Pairs* HuffmanTable::pairs_for(size_t bytes) {
+  constexpr size_t kRepaying = 8 << 10;
+  bytes_served_ += bytes;
+  if (!has_pairs_ && can_pair_ && bytes_served_ >= kRepaying) build_pairs();
+  return has_pairs_ ? pairs_.get() : nullptr;
+}
+
+// A symbol is paired if its value fits a byte, and the next one's code lies in the same lookup.
+void HuffmanTable::build_pairs() {
+  static_assert(Pairs::kBits + Pairs::kLargestSize <= kLongestLookedUp);
+  if (!pairs_) {
+    pairs_ = std::make_unique<Pairs>();
+    std::copy_n(kValues.begin(), pairs_->coefficients.size(), pairs_->coefficients.begin());
+  }
+  Pairs& pairs = *pairs_;
+  // Its length is never taken, but keeps the look-up of its value within `coefficients`.
+  constexpr uint16_t kUnknownStep = Pairs::kUnknown << 8 | 1;
+  // It runs for nearly every photograph, so it handles entries as words, not field by field.
+  const auto word_at = [&](size_t at) {
+    return load<uint32_t>(reinterpret_cast<const uint8_t*>(&lookup_[at]));
+  };
+  const auto put = [&](size_t at, uint16_t step, uint32_t values) {
+    std::memcpy(&pairs.steps[at], &step, sizeof step);
+    std::memcpy(&pairs.values[at], &values, sizeof values);
+  };
+  for (size_t at = 0; at < lookup_.size(); ++at) {
+    const uint32_t word = word_at(at);
+    put(at, word == 0 ? kUnknownStep : word, (word & 0xFFFF0000) | Pairs::kNoFirst);
+  }
+  const uint8_t* meaning = definition_.data() + 16;
+  const Symbol* first = symbols_.data();
+  size_t at = 0;
+  for (int code_length = 1; code_length < kAcLookupBits; ++code_length) {
+    for (int i = 0; i < definition_[code_length - 1]; ++i, ++first, ++meaning) {
+      const size_t start = std::exchange(at, at + (size_t{1} << (kAcLookupBits - code_length)));
+      const int length = first->length, left = kAcLookupBits - length, size = *meaning & 15;
+      if (left <= 0 || first->advance == Symbol::kEndOfBlock || size > 7) continue;
+      const uint32_t step = length | first->advance << 8;
+      const size_t fitting = limits_[left] >> (16 - left);
+      for (size_t bits = 0; bits < size_t{1} << size; ++bits) {
+        const size_t to = start + (bits << left);
+        const uint32_t prefix = to >> left << 16;
+        const uint32_t own =
+            static_cast<uint8_t>(kValues[(1 << size) + bits]) << 8 | first->advance;
+        for (size_t rest = 0; rest < fitting; ++rest) {
+          const uint32_t second = word_at(rest << length);
+          put(to + rest, step + second, (second & 0xFFFF0000) + own - (prefix << (second & 31)));
+        }
+      }
+    }
+  }
+  has_pairs_ = true;
 }
 
 }  // namespace safeio::jpeg

@@ -7,7 +7,7 @@ namespace safeio::jpeg {
 /// Whether this processor runs `inverse_dct` and the kernels of ycc.h.
 bool has_vector_kernels();
 
-/// Turns a row of blocks, laid out as entropy.h says, into samples, and zeroes the blocks again.
+/// Turns a row of blocks, laid out as blocks.h says, into samples, and zeroes the blocks again.
 /// It works in whole groups of blocks, and `out` must have room for that.
 ///
 /// A block gives `block_size` samples. At 8 by 8 they equal those of libjpeg's accurate integer

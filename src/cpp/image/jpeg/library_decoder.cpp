@@ -7,6 +7,7 @@
 //
 #include <jerror.h>
 
+#include "image/jpeg/blocks.h"
 #include "image/jpeg/library_session.h"
 
 #if !defined(LIBJPEG_TURBO_VERSION_NUMBER) || LIBJPEG_TURBO_VERSION_NUMBER < 2001004
@@ -97,7 +98,55 @@ class Decompressor : public LibrarySession<Decompressor> {
   int reduction_;
 };
 
+class BlockCopier : public LibrarySession<BlockCopier> {
+ public:
+  BlockCopier(const Decoding& job, const Frame& frame, const Grid& grid, BlockSink& sink)
+      : LibrarySession(job, frame, false), grid_(grid), sink_(sink) {}
+
+  View read() {
+    jvirt_barray_ptr* planes = jpeg_read_coefficients(&info_);
+    for (int mcu_row = 0; mcu_row < grid_.mcus.height; ++mcu_row) {
+      for (int plane = 0; plane < info_.num_components; ++plane) {
+        const Size each = grid_.blocks(plane);
+        for (int row = 0; row < each.height && sink_.blocks(plane, row) != nullptr; ++row) {
+          const JBLOCK* from =
+              *info_.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&info_), planes[plane],
+                                             mcu_row * each.height + row, 1, FALSE);
+          copy_row(from, size_t(grid_.mcus.width) * each.width, sink_.blocks(plane, row));
+        }
+      }
+      sink_.take_row(mcu_row);
+    }
+    return {};
+  }
+
+ private:
+  static void copy_row(const JBLOCK* from, size_t count, int16_t* to) {
+    for (size_t block = 0; block < count; ++block) {
+#pragma GCC unroll 64
+      for (size_t i = 0; i < 64; ++i)
+        to[block_offset(block) + value_offset(kFromNatural[i])] = from[block][i];
+    }
+  }
+
+  const Grid& grid_;
+  BlockSink& sink_;
+};
+
 }  // namespace
+
+bool read_blocks_with_library(const Decoding& job, const Frame& frame, const Grid& grid,
+                              BlockSink& sink) {
+  std::vector<Notice> notices;
+  const Decoding apart{job.file, job.header, job.limits, job.want, job.channels,
+                       false,    job.pixels, job.spare,  notices};
+  try {
+    BlockCopier(apart, frame, grid, sink).run();
+  } catch (const Error&) {
+    return false;
+  }
+  return notices.empty();
+}
 
 View decode_with_library(const Decoding& job, const Frame& frame, Rect rect, int reduction,
                          bool cut_off) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/jpeg/markers.h"
+#include "image/jpeg/grid.h"
 
 namespace safeio::jpeg {
 
@@ -14,5 +14,10 @@ View decode_with_library(const Decoding& job, const Frame& frame, Rect rect, int
 
 /// Likewise, all the samples of a JPEG that has 12 bits to each.
 View decode_12_bits(const Decoding& job, const Frame& frame, bool cut_off);
+
+/// Gives `sink`, whose window is the whole image, the coefficients of a file that has just been
+/// decoded without a notice. False if libjpeg finds fault with it even so.
+bool read_blocks_with_library(const Decoding& job, const Frame& frame, const Grid& grid,
+                              BlockSink& sink);
 
 }  // namespace safeio::jpeg

@@ -1,8 +1,9 @@
 #include "image/jpeg/painter.h"
 
-#include "image/jpeg/entropy.h"
+#include "image/jpeg/blocks.h"
 #include "image/jpeg/idct.h"
 #include "image/jpeg/ycc.h"
+#include "image/kernels/align.h"
 
 namespace safeio::jpeg {
 namespace {
@@ -12,22 +13,16 @@ constexpr ptrdiff_t kSpare = 128;
 
 void read_quantiser(Bytes stored, std::array<int16_t, 64>& quantiser) {
   for (size_t i = 0; i < 64; ++i) {
-    quantiser[kZigzag[i]] =
+    quantiser[kFromZigzag[i]] =
         static_cast<int16_t>(stored.size() == 64 ? stored[i] : load_be16(&stored[2 * i]));
   }
-}
-
-template <class T>
-T* align_to_line(T* pointer) {
-  auto* bytes = reinterpret_cast<uint8_t*>(pointer);
-  return reinterpret_cast<T*>(bytes + -reinterpret_cast<uintptr_t>(bytes) % 64);
 }
 
 }  // namespace
 
 void Painter::start(const Frame& frame, Size sampling, Rect rect, int channels, int reduction,
                     Scratch& pixels) {
-  plane_count_ = channels == 1 ? 1 : frame.component_count;
+  plane_count_ = planes_for(frame, channels);
   const int side = 8 / reduction;
   mcu_ = {side * sampling.width, side * sampling.height};
   // When the image shrinks, chroma shrinks less, and needs no upsampling.
@@ -55,8 +50,7 @@ void Painter::start(const Frame& frame, Size sampling, Rect rect, int channels, 
     plane.blocks = i == 0 ? sampling : Size{1, 1};
     plane.block_size =
         i == 0 ? Size{side, side} : Size{std::min(mcu_.width, 8), std::min(mcu_.height, 8)};
-    plane.row_values =
-        (width * plane.blocks.width + kGroupBlocks - 1) / kGroupBlocks * kGroupValues;
+    plane.row_values = row_values(size_t(width) * plane.blocks.width);
     plane.stride = (ptrdiff_t{width} * mcu_.width + kSpare) / 64 * 64;
     values += plane.row_values * plane.blocks.height;
     bytes += 2 * plane.stride * mcu_.height;
@@ -87,7 +81,7 @@ size_t Painter::last_needed(int component) const {
   return side == 8 ? 63 : 2 * side * (side - 1);
 }
 
-void Painter::paint(int mcu_row) {
+void Painter::take_row(int mcu_row) {
   for (int i = 0; i < plane_count_; ++i) {
     const Plane& plane = planes_[i];
     for (int row = 0; row < plane.blocks.height; ++row) {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "image/jpeg/markers.h"
+#include "image/jpeg/grid.h"
 
 namespace safeio::jpeg {
 
 /// Turns the coefficients of a window of MCUs into pixels, one row of MCUs at a time, while they
 /// are still in the cache.
-class Painter {
+class Painter final : public BlockSink {
  public:
   /// Prepares to paint `rect` of an image shrunk by `reduction`. `sampling` is the luma's blocks
   /// in an MCU, where each chroma plane has one.
@@ -14,16 +14,12 @@ class Painter {
              Scratch& pixels);
 
   /// The MCUs that `rect` depends on.
-  [[nodiscard]] Rect window() const { return window_; }
+  [[nodiscard]] Rect window() const override { return window_; }
+  [[nodiscard]] int16_t* blocks(int component, int row) const override;
+  [[nodiscard]] size_t last_needed(int component) const override;
 
-  /// Where a component's row of blocks is to be decoded to, or null if it isn't needed.
-  [[nodiscard]] int16_t* blocks(int component, int row) const;
-
-  /// The last coefficient, in zigzag order, that matters to a component at its size.
-  [[nodiscard]] size_t last_needed(int component) const;
-
-  /// Paints what the blocks, which are those of MCU row `mcu_row`, complete.
-  void paint(int mcu_row);
+  /// Paints what the blocks complete.
+  void take_row(int mcu_row) override;
 
   [[nodiscard]] View result() const { return out_; }
 

@@ -2,8 +2,9 @@
 
 #include <optional>
 
-#include "base/sample_store.h"
-#include "image/jpeg/entropy.h"
+#include "image/jpeg/entry_points.h"
+#include "image/jpeg/fingerprint.h"
+#include "image/jpeg/memory.h"
 #include "image/jpeg/painter.h"
 
 namespace safeio::jpeg {
@@ -16,18 +17,21 @@ namespace safeio::jpeg {
 /// point before the rectangle to the rectangle's right edge, on the rectangle's rows.
 class SeekingDecoder {
  public:
-  /// Nothing if the file is not of that kind. Damage is a DecodeError. The entry points are kept
-  /// in `store`, which may be null, under `position`.
+  /// Nothing if the file is not of that kind. Damage is a DecodeError.
   std::optional<View> decode(Bytes file, const Frame& frame, Rect rect, int channels, int reduction,
-                             SampleStore* store, int64_t position, Scratch& pixels);
+                             const JpegMemory& memory, Fingerprint& fingerprint, Scratch& pixels);
+
+  /// Goes through the whole scan for `sink`. False if the file is not of that kind.
+  bool read_all(Bytes file, const Frame& frame, BlockSink& sink);
 
   /// Bytes that the last call found after the blocks, and that may or may not mean damage.
   [[nodiscard]] size_t unexplained_bytes() const { return unexplained_bytes_; }
 
  private:
   bool prepare(Bytes file, const Frame& frame);
-  void walk_whole(int stride);
-  void walk_window(const uint8_t* points, int stride);
+  void direct_to(const BlockSink& sink);
+  void walk_whole(BlockSink& sink);
+  void walk_window();
   void check_leftover(Cursor cursor);
   [[nodiscard]] bool whole_mcus_follow(Cursor cursor) const;
   void check(ScanStatus status, const Cursor& cursor) const;
@@ -36,10 +40,11 @@ class SeekingDecoder {
   ScanData data_;
   Scan scan_;
   Painter painter_;
-  Size sampling_, mcus_;
+  Grid grid_;
   int height_ = 0;
   size_t unexplained_bytes_ = 0;
-  std::vector<EntryPoint> points_;
+  EntryPoints points_;
+  Scratch pages_;
 };
 
 }  // namespace safeio::jpeg

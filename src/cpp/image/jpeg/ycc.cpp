@@ -12,6 +12,58 @@ HWY_BEFORE_NAMESPACE();
 namespace safeio::HWY_NAMESPACE {
 
 #if SAFEIO_HAS_BLOCKS
+namespace {
+
+struct Colours {
+  V16 red, green, blue;
+};
+
+/// libjpeg rounds 1.402 Cr, -0.34414 Cb - 0.71414 Cr and 1.772 Cb with 16-bit fractions. Taking out
+/// whole multiples leaves constants that fit a lane, and that round all 256 values as those do.
+HWY_INLINE Colours convert(V16 luma, V16 blue, V16 red) {
+  const D16 d;
+  const V16 cb = blue - hn::Set(d, 128), cr = red - hn::Set(d, 128);
+  const auto round_green = [](V16 pairs) HWY_ATTR {
+    return hn::ShiftRight<16>(multiply_pairs(pairs, pair_of(-22554, 18734)) +
+                              hn::Set(D32(), 32768));
+  };
+  const V16 green = narrow_blocks(round_green(hn::InterleaveLower(d, cb, cr)),
+                                  round_green(hn::InterleaveUpper(d, cb, cr)));
+  return {luma + cr + hn::MulFixedPoint15(cr, hn::Set(d, 13175)), luma - cr + green,
+          luma + cb + hn::MulFixedPoint15(cb, hn::Set(d, 25298))};
+}
+
+HWY_INLINE V16 lower(V8 bytes) {
+  return hn::BitCast(D16(), hn::InterleaveLower(D8(), bytes, hn::Zero(D8())));
+}
+
+HWY_INLINE V16 upper(V8 bytes) {
+  return hn::BitCast(D16(), hn::InterleaveUpper(D8(), bytes, hn::Zero(D8())));
+}
+
+template <int kChannels>
+void convert_pixels(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
+                    uint8_t* out) {
+  const D8 d;
+  for (size_t i = 0; i < count; i += 2 * kLanes16) {
+    V8 r = hn::LoadU(d, luma + i), g = r, b = r;
+    if (blue != nullptr) {
+      const V8 cb = hn::LoadU(d, blue + i), cr = hn::LoadU(d, red + i);
+      const Colours low = convert(lower(r), lower(cb), lower(cr));
+      const Colours high = convert(upper(r), upper(cb), upper(cr));
+      r = saturate_blocks(low.red, high.red);
+      g = saturate_blocks(low.green, high.green);
+      b = saturate_blocks(low.blue, high.blue);
+    }
+    if constexpr (kChannels == 3) {
+      hn::StoreInterleaved3(r, g, b, d, out + 3 * i);
+    } else {
+      hn::StoreInterleaved4(r, g, b, hn::Set(d, 255), d, out + 4 * i);
+    }
+  }
+}
+
+}  // namespace
 
 void upsample_row(const uint8_t* nearer, const uint8_t* farther, size_t count, int16_t* sums,
                   uint8_t* out) {
@@ -35,33 +87,7 @@ void upsample_row(const uint8_t* nearer, const uint8_t* farther, size_t count, i
 
 void convert_row(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
                  int channels, uint8_t* out) {
-  const D16 d;
-  const hn::Rebind<uint8_t, D16> bytes;
-  for (size_t i = 0; i < count; i += kLanes16) {
-    V16 r = load_bytes(luma + i), g = r, b = r;
-    if (blue != nullptr) {
-      // libjpeg rounds 1.402 Cr, -0.34414 Cb - 0.71414 Cr and 1.772 Cb with 16-bit fractions.
-      // Taking out whole multiples leaves constants that fit a lane.
-      const V16 cb = load_bytes(blue + i) - hn::Set(d, 128),
-                cr = load_bytes(red + i) - hn::Set(d, 128);
-      const auto round_green = [](V16 pairs) HWY_ATTR {
-        return hn::ShiftRight<16>(multiply_pairs(pairs, pair_of(-22554, 18734)) +
-                                  hn::Set(D32(), 32768));
-      };
-      r = r + cr + hn::ShiftRight<1>(hn::MulHigh(cr + cr, hn::Set(d, 26345)) + hn::Set(d, 1));
-      g = g - cr +
-          narrow_blocks(round_green(hn::InterleaveLower(d, cb, cr)),
-                        round_green(hn::InterleaveUpper(d, cb, cr)));
-      b = b + cb + cb + hn::ShiftRight<1>(hn::MulHigh(cb + cb, hn::Set(d, -14942)) + hn::Set(d, 1));
-    }
-    if (channels == 3) {
-      hn::StoreInterleaved3(saturate_bytes(r), saturate_bytes(g), saturate_bytes(b), bytes,
-                            out + 3 * i);
-    } else {
-      hn::StoreInterleaved4(saturate_bytes(r), saturate_bytes(g), saturate_bytes(b),
-                            hn::Set(bytes, 255), bytes, out + 4 * i);
-    }
-  }
+  (channels == 3 ? convert_pixels<3> : convert_pixels<4>)(luma, blue, red, count, out);
 }
 
 #else

@@ -42,6 +42,57 @@ HWY_INLINE V16 pair_of(int even, int odd) {
 /// Saturates, and gives each block the four lanes of `low`'s block and then those of `high`'s.
 HWY_INLINE V16 narrow_blocks(V32 low, V32 high) { return hn::ReorderDemote2To(D16(), low, high); }
 
+/// Likewise from 16 bits to bytes.
+HWY_INLINE V8 saturate_blocks(V16 low, V16 high) {
+#if HWY_TARGET == HWY_AVX3
+  return V8{_mm512_packus_epi16(low.raw, high.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return V8{_mm256_packus_epi16(low.raw, high.raw)};
+#else
+  const hn::Half<D8> half;
+  return hn::Combine(D8(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+/// Saturates, and gives all of `low`'s lanes and then all of `high`'s.
+HWY_INLINE V8 saturate_in_order(V16 low, V16 high) {
+#if HWY_TARGET == HWY_AVX2
+  return V8{_mm256_permute4x64_epi64(saturate_blocks(low, high).raw, 0xD8)};
+#else
+  const hn::Half<D8> half;
+  return hn::Combine(D8(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+/// Loads each block from its own offset.
+template <class D>
+HWY_INLINE hn::Vec<D> gather_blocks(D d, const uint8_t* row, const int32_t* offsets) {
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return hn::LoadU(d, row + offsets[0]);
+  } else {
+    const hn::Half<D> half;
+    const auto upper = gather_blocks(half, row, offsets + hn::MaxLanes(half) / 16);
+    return hn::Combine(d, upper, gather_blocks(half, row, offsets));
+  }
+}
+
+/// Gives each block of `even` the first and third pair of `low`'s block and then of `high`'s, and
+/// `odd` the second and fourth.
+HWY_INLINE void unzip_pairs(V16 low, V16 high, V16& even, V16& odd) {
+  const hn::ScalableTag<float> d;
+  const auto a = hn::BitCast(d, low), b = hn::BitCast(d, high);
+#if HWY_TARGET == HWY_AVX3
+  even = V16{_mm512_castps_si512(_mm512_shuffle_ps(a.raw, b.raw, 0x88))};
+  odd = V16{_mm512_castps_si512(_mm512_shuffle_ps(a.raw, b.raw, 0xDD))};
+#elif HWY_TARGET == HWY_AVX2
+  even = V16{_mm256_castps_si256(_mm256_shuffle_ps(a.raw, b.raw, 0x88))};
+  odd = V16{_mm256_castps_si256(_mm256_shuffle_ps(a.raw, b.raw, 0xDD))};
+#else
+  even = hn::BitCast(D16(), hn::ConcatEven(d, b, a));
+  odd = hn::BitCast(D16(), hn::ConcatOdd(d, b, a));
+#endif
+}
+
 HWY_INLINE V16 load_bytes(const uint8_t* from) {
   return hn::PromoteTo(D16(), hn::LoadU(hn::Rebind<uint8_t, D16>(), from));
 }

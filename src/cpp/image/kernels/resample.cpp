@@ -1,5 +1,6 @@
 #include "image/kernels/resample.h"
 
+#include "image/kernels/align.h"
 #include "image/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,17 +18,6 @@ namespace {
 
 #if SAFEIO_HAS_BLOCKS
 
-template <class D>
-HWY_INLINE hn::Vec<D> gather_blocks(D d, const uint8_t* row, const int32_t* offsets) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    return hn::LoadU(d, row + offsets[0]);
-  } else {
-    const hn::Half<D> half;
-    const auto upper = gather_blocks(half, row, offsets + hn::MaxLanes(half) / 16);
-    return hn::Combine(d, upper, gather_blocks(half, row, offsets));
-  }
-}
-
 /// Filters rows across. A block loads 16 source bytes and makes four output values from them, so
 /// one shuffle lines up a pair of taps for each. When four neighbouring values lie too far apart
 /// for that, a block makes the channels of just one pixel, and the row is packed afterwards.
@@ -44,7 +34,7 @@ class RowFilter {
     const size_t values = size_t(width) * lanes_a_pixel;
     rounds_ = (values + kLanes16 - 1) / kLanes16;
     const size_t blocks = 2 * kBlocks * rounds_, pairs = taps.count / 2;
-    shuffles_ = scratch.reserve(blocks * (16 + 16 * pairs + 4));
+    shuffles_ = align_to_line(scratch.reserve(blocks * (16 + 16 * pairs + 4)));
     weights_ = reinterpret_cast<int16_t*>(shuffles_ + 16 * blocks);
     offsets_ = reinterpret_cast<int32_t*>(weights_ + 8 * blocks * pairs);
 
@@ -79,42 +69,81 @@ class RowFilter {
   /// How far past a row's last pixel `run` may read.
   [[nodiscard]] size_t overread() const { return size_t(taps_.count) * channels_ + 16; }
 
-  void run(const uint8_t* row, int16_t* out) const {
-    const int16_t* weights = weights_;
+  /// Filters `kRows` rows at once, which share the loads of their shuffles and weights.
+  template <size_t kRows>
+  void run(std::array<const uint8_t*, kRows> rows, std::array<int16_t*, kRows> outs) const {
+    // Copies, since for all that the compiler knows a vector store could change a member.
+    Cursor at{offsets_, shuffles_, weights_};
+    const size_t values = capacity();
     if (linear_) {
-      for (size_t round = 0; round < rounds_; ++round, weights += 2 * kLanes16) {
-        const V32 low = hn::ShiftRight<4>(products(row, 2 * round, weights));
-        const V32 high = hn::ShiftRight<4>(products(row, 2 * round + 1, weights + kLanes16));
-        hn::StoreU(narrow_blocks(low, high), D16(), out + round * kLanes16);
+      for (size_t i = 0; i < values; i += kLanes16, at.next_round()) {
+        const Taken low = at.take(0), high = at.take(1);
+        for (size_t r = 0; r < kRows; ++r) {
+          hn::StoreU(narrow_blocks(hn::ShiftRight<4>(low.products(rows[r])),
+                                   hn::ShiftRight<4>(high.products(rows[r]))),
+                     D16(), outs[r] + i);
+        }
       }
     } else {
       const int precision = taps_.precision;
-      for (size_t round = 0; round < rounds_; ++round) {
-        V32 low = hn::Set(D32(), 1 << (precision - 1)), high = low;
-        for (int tap = 0; tap < taps_.count; tap += 2, weights += 2 * kLanes16) {
-          low = low + products(row + tap * channels_, 2 * round, weights);
-          high = high + products(row + tap * channels_, 2 * round + 1, weights + kLanes16);
+      const ptrdiff_t step = 2 * ptrdiff_t{channels_}, end = step * (taps_.count / 2);
+      for (size_t i = 0; i < values; i += kLanes16, at.next_round()) {
+        V32 sums[kRows][2];
+        for (auto& sum : sums) sum[0] = sum[1] = hn::Set(D32(), 1 << (precision - 1));
+        for (ptrdiff_t tap = 0; tap < end; tap += step) {
+          const Taken low = at.take(0), high = at.take(1);
+          for (size_t r = 0; r < kRows; ++r) {
+            sums[r][0] = sums[r][0] + low.products(rows[r] + tap);
+            sums[r][1] = sums[r][1] + high.products(rows[r] + tap);
+          }
         }
-        const V16 levels =
-            narrow_blocks(hn::ShiftRightSame(low, precision), hn::ShiftRightSame(high, precision));
-        hn::StoreU(hn::Min(hn::Max(levels, hn::Zero(D16())), hn::Set(D16(), 255)), D16(),
-                   out + round * kLanes16);
+        for (size_t r = 0; r < kRows; ++r) {
+          const V16 levels = narrow_blocks(hn::ShiftRightSame(sums[r][0], precision),
+                                           hn::ShiftRightSame(sums[r][1], precision));
+          hn::StoreU(hn::Min(hn::Max(levels, hn::Zero(D16())), hn::Set(D16(), 255)), D16(),
+                     outs[r] + i);
+        }
       }
     }
     if (!spread_) return;
-    for (ptrdiff_t x = 1; x < width_; ++x) {
-      if (channels_ == 1) out[x] = out[4 * x];
-      if (channels_ == 3) std::memmove(out + 3 * x, out + 4 * x, 8);
+    for (int16_t* out : outs) {
+      for (ptrdiff_t x = 1; x < width_; ++x) {
+        if (channels_ == 1) out[x] = out[4 * x];
+        if (channels_ == 3) std::memmove(out + 3 * x, out + 4 * x, 8);
+      }
     }
   }
 
  private:
-  HWY_INLINE V32 products(const uint8_t* row, size_t vector, const int16_t* weights) const {
-    const V8 bytes = gather_blocks(D8(), row, offsets_ + vector * kBlocks);
-    const V8 pairs =
-        hn::TableLookupBytesOr0(bytes, hn::LoadU(D8(), shuffles_ + 16 * kBlocks * vector));
-    return multiply_pairs(hn::BitCast(D16(), pairs), hn::LoadU(D16(), weights));
-  }
+  /// What one vector needs for one pair of taps.
+  struct Taken {
+    std::array<int32_t, kBlocks> offsets;
+    V8 shuffle;
+    V16 weights;
+
+    HWY_INLINE V32 products(const uint8_t* row) const {
+      const V8 pairs = hn::TableLookupBytesOr0(gather_blocks(D8(), row, offsets.data()), shuffle);
+      return multiply_pairs(hn::BitCast(D16(), pairs), weights);
+    }
+  };
+
+  struct Cursor {
+    const int32_t* offsets;
+    const uint8_t* shuffles;
+    const int16_t* weights;
+
+    HWY_INLINE Taken take(size_t vector) {
+      Taken taken{{}, hn::LoadU(D8(), shuffles + 16 * kBlocks * vector), hn::LoadU(D16(), weights)};
+      for (size_t i = 0; i < kBlocks; ++i) taken.offsets[i] = offsets[vector * kBlocks + i];
+      weights += kLanes16;
+      return taken;
+    }
+
+    HWY_INLINE void next_round() {
+      offsets += 2 * kBlocks;
+      shuffles += 32 * kBlocks;
+    }
+  };
 
   Taps taps_;
   int width_, channels_;
@@ -131,11 +160,15 @@ void combine_linear(const int16_t* const* rows, const int16_t* weights, size_t c
                     uint8_t* out) {
   const V16 upper = hn::Set(D16(), weights[0]), lower = hn::Set(D16(), weights[1]);
   const int16_t *above = rows[0], *below = rows[1];
-  for (size_t i = 0; i < count; i += kLanes16) {
+  const auto levels = [&](size_t i) HWY_ATTR {
     const V16 sum = hn::MulHigh(hn::LoadU(D16(), above + i), upper) +
                     hn::MulHigh(hn::LoadU(D16(), below + i), lower);
-    store_bytes(hn::ShiftRight<2>(sum + hn::Set(D16(), 2)), out + i);
-  }
+    return hn::MulFixedPoint15(sum, hn::Set(D16(), 1 << 13));  // A quarter, rounded.
+  };
+  size_t i = 0;
+  for (; i + kLanes16 < count; i += 2 * kLanes16)
+    hn::StoreU(saturate_in_order(levels(i), levels(i + kLanes16)), D8(), out + i);
+  if (i < count) store_bytes(levels(i), out + i);
 }
 
 void combine(const int16_t* const* rows, const int16_t* weights, const Taps& taps, size_t count,
@@ -165,7 +198,13 @@ class RowFilter {
   [[nodiscard]] size_t capacity() const { return width_ * channels_; }
   [[nodiscard]] size_t overread() const { return taps_.count * channels_; }
 
-  void run(const uint8_t* row, int16_t* out) const {
+  template <size_t kRows>
+  void run(std::array<const uint8_t*, kRows> rows, std::array<int16_t*, kRows> outs) const {
+    for (size_t r = 0; r < kRows; ++r) run_one(rows[r], outs[r]);
+  }
+
+ private:
+  void run_one(const uint8_t* row, int16_t* out) const {
     for (size_t i = 0; i < capacity(); ++i) {
       const size_t x = i / channels_;
       const uint8_t* pixels = row + taps_.first[x] * channels_ + i % channels_;
@@ -178,7 +217,6 @@ class RowFilter {
     }
   }
 
- private:
   Taps taps_;
   size_t width_, channels_;
   bool linear_;
@@ -214,22 +252,31 @@ void resample(const View& in, const Axis& across, const Axis& down, Rect window,
 
   // Very wide filters would read past a view's slack, so they read a copy of each row.
   const bool copy = filter.overread() > Scratch::kSlack;
-  const size_t ring_rows = taps.count, stride = filter.capacity();
+  const size_t ring_rows = taps.count + 1, stride = filter.capacity();
   const size_t copy_bytes = copy ? in.row_bytes() + filter.overread() : 0;
   uint8_t* memory = workspace.temporary[3].reserve(ring_rows * (8 + 2 * stride) + copy_bytes);
   auto* rows = reinterpret_cast<const int16_t**>(memory);
-  auto* ring = reinterpret_cast<int16_t*>(rows + ring_rows);
+  auto* ring = align_to_line(reinterpret_cast<int16_t*>(rows + ring_rows));
   auto* copied = reinterpret_cast<uint8_t*>(ring + ring_rows * stride);
+  const auto slot = [&](int source) {
+    return ring + unsigned(source) % unsigned(ring_rows) * stride;
+  };
 
   int filtered = 0;  // Source rows before this one are in the ring, or no longer needed.
   for (int y = 0; y < out.height; ++y) {
     for (int tap = 0; tap < taps.count; ++tap) {
       const int source = std::clamp(taps.first[y] + tap, 0, in.height - 1);
-      int16_t* slot = ring + static_cast<unsigned>(source) % unsigned(ring_rows) * stride;
-      rows[tap] = slot;
+      rows[tap] = slot(source);
       if (source < filtered) continue;
+      const bool next_is_needed =
+          tap + 1 < taps.count || (y + 1 < out.height && taps.first[y + 1] <= source + 1);
+      if (next_is_needed && source + 1 < in.height && !copy) {
+        filter.run<2>({in.row(source), in.row(source + 1)}, {slot(source), slot(source + 1)});
+        filtered = source + 2;
+        continue;
+      }
       if (copy) std::memcpy(copied, in.row(source), in.row_bytes());
-      filter.run(copy ? copied : in.row(source), slot);
+      filter.run<1>({copy ? copied : in.row(source)}, {slot(source)});
       filtered = source + 1;
     }
     const int16_t* weights = taps.weights + size_t(y) * taps.count;
