@@ -10,7 +10,7 @@ from PIL import Image
 
 import safeio
 from safeio import transforms as T
-from support.data import cv2_decode, encode, picture, shared, write_rec
+from support.data import cv2_decode, picture, shared, write_rec
 from support.engine import crops_with_references, load_one
 from support.jpegs import SAMPLINGS, jpeg, random_jpegs
 

@@ -14,8 +14,8 @@ import seeds
 
 from support.data import encode, picture, write_rec
 from support.image_files import small_files
-from support.shards import write_examples, write_members
 from support.jpegs import jpeg
+from support.shards import write_examples, write_members
 from support.tables import KALDI, Writer
 
 COUNT = 24

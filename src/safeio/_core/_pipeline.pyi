@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .cache import JpegStores
 from ._image import Role, Size, Step
 from ._source import Field, Source
+from .cache import JpegStores
 
 def one_of_lists(lists: Sequence[Sequence[Step]], weights: Sequence[float]) -> Step: ...
 def shuffled_lists(lists: Sequence[Sequence[Step]]) -> Step: ...
