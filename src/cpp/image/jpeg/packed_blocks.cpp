@@ -50,6 +50,21 @@ alignas(64) constexpr auto kSpread = [] {
   return shuffles;
 }();
 
+/// The reverse of `kSpread<2>`. Highway 1.0's own `Compress` copies its table on every call.
+alignas(64) constexpr auto kGather = [] {
+  std::array<uint8_t, kSpread<2>.size()> shuffles{};
+  for (size_t at = 0; at < shuffles.size(); ++at) {
+    if (kSpread<2>[at] < 16) shuffles[at / 16 * 16 + kSpread<2>[at]] = at % 16;
+  }
+  return shuffles;
+}();
+
+/// Moves the values at the ones of `mask` to the front.
+HWY_INLINE hn::Vec<Line> gather(hn::Vec<Line> values, size_t mask) {
+  return hn::TableLookupBytes(values,
+                              hn::BitCast(Line(), hn::Load(Sixteen(), &kGather[16 * mask])));
+}
+
 /// Takes a byte from `from` for each one of `mask`.
 HWY_INLINE hn::Vec<Eight> spread_bytes(size_t mask, const uint8_t*& from) {
   const auto bytes = hn::LoadU(Eight(), from);
@@ -115,9 +130,10 @@ HWY_INLINE void narrow(const int16_t* values, uint8_t* nibbles, uint8_t* escapes
       const auto size = hn::Xor(v, hn::ShiftRight<15>(v));
       const auto escaped = size > hn::Set(d, 7);
       codes[i] = hn::IfThenZeroElse(escaped, hn::And(v, hn::Set(d, 15)));
-      const auto bytes = hn::DemoteTo(hn::Full64<int8_t>(), hn::Compress(v, escaped));
+      const size_t mask = bits_of(d, escaped);
+      const auto bytes = hn::DemoteTo(hn::Full64<int8_t>(), gather(v, mask));
       hn::StoreU(hn::BitCast(Eight(), bytes), Eight(), escapes + counts.escapes);
-      counts.escapes += hn::CountTrue(d, escaped);
+      counts.escapes += std::popcount(mask);
       for (size_t bits = bits_of(d, size > hn::Set(d, INT8_MAX)); bits != 0; bits &= bits - 1) {
         const size_t number = start + 8 * i + std::countr_zero(bits);
         const Wide wide{static_cast<uint32_t>(number), values[number]};
@@ -150,7 +166,8 @@ void pack_blocks(int16_t* blocks, size_t count, std::vector<uint8_t>& out, Scrat
       const auto v = hn::IfThenZeroElse(hn::FirstN(d, line == 0 ? 1 : 0), hn::LoadU(d, from));
       hn::StoreU(hn::Zero(d), d, from);
       const size_t mask = bits_of(d, v != hn::Zero(d)), any = mask != 0 ? 1 : 0;
-      counts.values += hn::CompressStore(v, v != hn::Zero(d), d, values + counts.values);
+      hn::StoreU(gather(v, mask), d, values + counts.values);
+      counts.values += std::popcount(mask);
       masks[counts.masks] = static_cast<uint8_t>(mask);
       counts.masks += any;
       present |= any << line;
