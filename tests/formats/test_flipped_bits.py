@@ -105,7 +105,7 @@ def shard(name, compressed=False, sidecar=False):
             warnings.filterwarnings("ignore", "a compressed shard")
             return kind.source(path)
 
-    return f"{path}.idx" if sidecar else path, open_source
+    return f"{path}.idx" if sidecar else str(path), open_source
 
 
 def database(version):
@@ -120,9 +120,9 @@ def database(version):
 
 
 def bits_in_use(file, content):
-    """Most of a small LMDB file is zeros. Of those, only the ones near another byte count."""
+    """Most of a small LMDB or tar is zeros. Of those, only the ones near another byte count."""
     near = np.convolve(np.frombuffer(content, np.uint8) > 0, np.ones(17), "same") > 0
-    return np.flatnonzero((near | (not file.endswith(".mdb"))).repeat(8))
+    return np.flatnonzero((near | (not file.endswith((".mdb", ".tar")))).repeat(8))
 
 
 # Each writes its files, and returns the one to damage and a function that opens the source.

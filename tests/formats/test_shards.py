@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import safeio
+from promises.recorded import STORED
 from safeio import transforms as T
 from support.cli import jpeg
 from support.data import write_rec
@@ -277,3 +278,29 @@ def test_what_lies_before_damage_in_compressed_data_loads(kind, tmp_path, damage
     loaded, (error,) = survivors(kind.source(paths))
     assert loaded == [*range(8 if damage == "checksum" else 5), 8, 9]
     assert re.search("compressed data is damaged", error.cause) and error.path == str(paths[0])
+
+
+def test_a_cache_keeps_the_index_of_a_local_shard_until_that_changes(kind, tmp_path):
+    (path,) = write_set(kind, tmp_path, [6])
+    assert len(kind.source(path, cache_dir=tmp_path / "cache")) == 6
+    path.with_name(f"{path.name}.idx").write_text("It would warn of this, if it looked.")
+    assert len(kind.source(path, cache_dir=tmp_path / "cache")) == 6
+    kind.write(path, range(4))
+    with pytest.warns(safeio.DataWarning, match="does not match"):
+        assert len(kind.source(path, cache_dir=tmp_path / "cache")) == 4
+
+
+def test_sidecars_and_saved_indexes_of_form_1_open(kind):
+    whole, cut = (STORED / "shards-1" / f"{name}{kind.ending}" for name in ("whole", "cut"))
+    source = kind.source(whole)
+    assert source._shards.sidecars == [f"{whole}.idx"] and survivors(source) == ([0, 1, 2], [])
+
+    # As a pickle or the cache has it. The key names the file's version, and so cannot be stored.
+    state = kind.source(cut).__getstate__()
+    (key,) = state["indexes"]
+    saved = cut.with_name(f"{cut.name}.saved").read_bytes()
+    assert key.startswith(b"index 1 ")
+    for index, length in [(saved, 3), (saved[:-8], 2), (saved[:-1], 3)]:
+        source.__dict__.clear()
+        source.__setstate__({**state, "indexes": {key: index}})
+        assert len(source) == length and survivors(source)[0] == [0, 1]

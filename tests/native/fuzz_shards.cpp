@@ -55,7 +55,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Limits limits{.record_bytes = 1 << 20};
   succeeds([&] {
     const auto opened = ShardFiles::open(format, {{.path = scratch_file("a", file)}});
-    const auto set = index_shards(opened, {sidecars}, 1 << 20, limits, nullptr);
+    const KeptIndexes kept{.find_sidecars = [&](auto&) { return KeptIndexes::Sidecars{sidecars}; }};
+    const auto set = index_shards(opened, 1 << 20, limits, kept);
     const Index& index = set->indexes[0];
     for (size_t row = 0; row < index.size(); ++row) {
       REQUIRE(index[row].start <= index[row].end);

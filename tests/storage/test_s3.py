@@ -16,6 +16,7 @@ from support.engine import flat_images, own_positions
 from support.http_server import Server
 from support.remote import heavy_rec
 from support.s3_server import SECRET, s3_bucket
+from support.shards import Tars, write_set
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,9 @@ def local(tmp_path_factory):
     cli.write_files(folder, {**images, "records/empty": b""})
     for name in ("a", "b"):
         heavy_rec(folder / f"records/{name}.rec", 100)
+    (folder / "tars").mkdir()
+    write_set(Tars, folder / "tars", [9, 4, 7])
+    assert cli.run("index", str(folder / "tars/train-0001.tar")).code == 0
     return folder
 
 
@@ -36,13 +40,18 @@ def bucket(tmp_path_factory, local):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [(safeio.RecordSource, "records"), (safeio.FolderSource, "photos")]
+    ("kind", "name"),
+    [
+        (safeio.RecordSource, "records"),
+        (safeio.FolderSource, "photos"),
+        (safeio.TarSource, "tars/train-*"),
+    ],
 )
 def test_batches_equal_the_disks(bucket, local, kind, name):
     source = kind(f"{bucket.url}/{name}", storage_options=bucket.options)
     assert contents(make_loader(source)) == contents(make_loader(kind(local / name)))
     assert sorted(own_positions(make_loader(source, shuffle=True))) == [*range(len(source))]
-    assert f"from s3://data/{name}" in repr(source)
+    assert f"from s3://data/{name.rstrip('*')}" in repr(source)
 
 
 def test_another_process_opens_a_pickle(bucket, tmp_path):

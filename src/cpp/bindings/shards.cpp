@@ -1,5 +1,7 @@
 #include "bindings/shards.h"
 
+#include <pybind11/functional.h>
+
 #include "sources/shards/indexing.h"
 #include "sources/shards/shard_source.h"
 #include "sources/shards/survey.h"
@@ -18,22 +20,37 @@ py::list to_texts(const Strings& strings) {
 }
 
 std::shared_ptr<ShardFiles> open_files(
-    const Format& format, const std::vector<std::pair<std::string, std::string>>& named) {
+    const Format& format, const std::vector<std::pair<std::string, std::string>>& named,
+    std::optional<uint64_t> most_bytes) {
   std::vector<ShardFile> shards;
   shards.reserve(named.size());
-  for (const auto& [path, version] : named) shards.push_back({.path = path, .version = version});
+  for (const auto& [path, version] : named)
+    shards.push_back({path, version, most_bytes.value_or(UINT64_MAX)});
   return without_gil([&] { return ShardFiles::open(format, std::move(shards)); });
+}
+
+std::shared_ptr<ShardSet> make_set(const std::shared_ptr<ShardFiles>& opened, uint64_t memory,
+                                   const Limits& limits, decltype(KeptIndexes::saved) saved,
+                                   std::shared_ptr<DiskCache> cache,
+                                   decltype(KeptIndexes::find_sidecars) find_sidecars) {
+  const KeptIndexes kept{std::move(saved), std::move(cache), std::move(find_sidecars)};
+  return without_gil([&] { return index_shards(opened, memory, limits, kept); });
+}
+
+py::dict saved_indexes(const ShardSet& set) {
+  py::dict saved;
+  for (size_t shard = 0; shard < set.count(); ++shard) {
+    if (const std::string key = set.opened->key_of(shard); !key.empty())
+      saved[py::bytes(key)] = py::bytes(as_text(set.indexes[shard].saved()));
+  }
+  return saved;
 }
 
 void bind_set(py::module_& module) {
   py::class_<ShardSet, std::shared_ptr<ShardSet>>(module, "ShardSet")
-      .def(py::init([](const std::shared_ptr<ShardFiles>& opened,
-                       const std::vector<Strings>& sidecars, uint64_t memory, const Limits& limits,
-                       const std::shared_ptr<DiskCache>& cache) {
-             return without_gil(
-                 [&] { return index_shards(opened, sidecars, memory, limits, cache); });
-           }),
-           "files"_a, "sidecars"_a, "memory"_a, "limits"_a, "cache"_a)
+      .def(py::init(&make_set), "files"_a, "memory"_a, "limits"_a, "saved"_a = py::dict(),
+           "cache"_a = py::none(), "find_sidecars"_a = py::none())
+      .def("saved", saved_indexes)
       .def_readonly("firsts", &ShardSet::firsts)
       .def_property_readonly("sidecars", [](const ShardSet& set) { return to_texts(set.sidecars); })
       .def("damaged",
@@ -94,7 +111,7 @@ void bind_shards(py::module_& module) {
       .def_readonly("text", &Column::text);
 
   py::class_<ShardFiles, std::shared_ptr<ShardFiles>>(module, "ShardFiles")
-      .def(py::init(&open_files), "format"_a, "shards"_a)
+      .def(py::init(&open_files), "format"_a, "shards"_a, "most_bytes"_a = py::none())
       .def_property_readonly("compressed", [](const ShardFiles& files) {
         std::vector<bool> compressed;
         for (const ShardFile& shard : files.shards) compressed.push_back(shard.compressed);

@@ -121,11 +121,12 @@ py::array_t<int64_t> stored_bytes(const Source& source) {
   int64_t* size = sizes.mutable_data();
   without_gil([&] {
     std::vector<std::tuple<const void*, uint64_t, uint64_t>> before, now;
-    const Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
+    Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
       const auto& range = now.emplace_back(file.identity().get(), offset, count);
       const bool again = now.size() <= before.size() && before[now.size() - 1] == range;
       if (!again) *size += static_cast<int64_t>(count);
     });
+    recording.for_sizes = true;
     const std::unique_ptr<Reader> reader = source.reader();
     for (int64_t position = 0; position < source.size(); ++position, ++size) {
       if (position % 65536 == 0) poll_interrupt();

@@ -1,5 +1,7 @@
 #include "storage/remote.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "base/fork_safe_mutex.h"
@@ -15,6 +17,15 @@ constexpr uint64_t kFirstScan = 1 << 20, kLargestScan = 16 << 20, kMostScanned =
 ForkSafeMutex& scanned_mutex = *new ForkSafeMutex;
 std::atomic<uint64_t> scanned_bytes = 0;
 std::atomic<bool> opened_any = false;
+
+/// New memory would otherwise fault page by page, on the one thread that all requests share.
+void fault_in(std::span<uint8_t> memory) {
+  constexpr size_t kPage = 4096, kHugePage = 2 << 20;
+  void* start = memory.data();
+  if (size_t bytes = memory.size(); std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    ::madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  for (size_t at = 0; at < memory.size(); at += kPage) memory[at] = 0;
+}
 
 }  // namespace
 
@@ -64,6 +75,7 @@ size_t RemoteStorage::read(uint64_t offset, void* into, size_t count) {
 }
 
 void RemoteStorage::read_bulk(uint64_t offset, std::span<uint8_t> into) {
+  fault_in(into);
   // The cache must get them too, or a later process would fetch them.
   const size_t done = own_terms().cache ? 0 : copy_scanned(offset, into, true);
   if (done < into.size()) read_cached(offset + done, into.subspan(done), true);

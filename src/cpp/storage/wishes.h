@@ -20,6 +20,7 @@ class Recording {
 
   static inline thread_local Recording* active = nullptr;
   Hear hear;
+  bool for_sizes = false;  ///< Nothing will be fetched: the sizes decide the shuffle's blocks.
 
  private:
   Recording* outer_;

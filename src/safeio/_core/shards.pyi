@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from . import Field, Limits, Source
 from ._source import _Buffer, _Int64s
@@ -23,8 +23,10 @@ class Column:
     def text(self) -> bool: ...
 
 class ShardFiles:
-    def __init__(self, format: Format, shards: Sequence[tuple[bytes, bytes]]) -> None:
-        """Each is a path or a URL, and what names a remote object's version in the cache."""
+    def __init__(
+        self, format: Format, shards: Sequence[tuple[bytes, bytes]], most_bytes: int | None = None
+    ) -> None:
+        """Each is a path or a URL, with a URL's `cache_key`. `most_bytes` cuts each short."""
     @property
     def compressed(self) -> list[bool]: ...
 
@@ -32,11 +34,15 @@ class ShardSet:
     def __init__(
         self,
         files: ShardFiles,
-        sidecars: Sequence[Sequence[bytes]],
         memory: int,
         limits: Limits,
-        cache: DiskCache | None,
-    ) -> None: ...
+        saved: dict[bytes, bytes] = ...,
+        cache: DiskCache | None = None,
+        find_sidecars: Callable[[list[int]], list[list[bytes]]] | None = None,
+    ) -> None:
+        """`find_sidecars` is asked about the shards whose index is neither saved nor cached."""
+    def saved(self) -> dict[bytes, bytes]:
+        """Each index, under a key that no other version of its shard has."""
     @property
     def firsts(self) -> list[int]:
         """Each shard's first position, and then the number of samples."""

@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from safeio._base.arguments import Path, path_text, refuse_unknown
+from safeio._base.arguments import Path, refuse_unknown
 from safeio._formats.entry import Format, Target
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
@@ -60,7 +60,7 @@ def target_of(data: Path | Source, options: Mapping[str, Any]) -> Target:
 def indexer_of(path: Path) -> IndexedFormat:
     """If the path is of no format with an index, the packed one says best what is wrong."""
     with contextlib.suppress(SafeIOError):
-        if isinstance(found := _resolve(path_text("the path", path))[0], IndexedFormat):
+        if isinstance(found := _resolve(located("the path", path))[0], IndexedFormat):
             return found
     return PACKED
 

@@ -45,6 +45,16 @@ def _seconds(name: str, value: Any) -> float | None:
     return float(value)
 
 
+def count_samples(source: Source, read_timeout: float | None) -> int:
+    """Remote shards are indexed only now, and that too must keep to the time-out."""
+    earlier = _core.set_own_timeout(timeout := _seconds("read_timeout", read_timeout))
+    try:
+        with Terms(timeout).applied():
+            return len(source)
+    finally:
+        _core.set_own_timeout(earlier)
+
+
 @dataclasses.dataclass
 class Stats:
     """Totals since a loader was made. The workers' seconds are summed over their threads.

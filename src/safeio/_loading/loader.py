@@ -14,7 +14,7 @@ from safeio._formats.source import Source
 from safeio._loading import joining, pickling
 from safeio._loading.bad_records import OnError
 from safeio._loading.delivery import Delivery, Output
-from safeio._loading.engine import DEFAULT_READ_TIMEOUT, Engine, Stats
+from safeio._loading.engine import DEFAULT_READ_TIMEOUT, Engine, Stats, count_samples
 from safeio._loading.epochs import Epochs
 from safeio._loading.expect import Expectation, check_expected
 from safeio._loading.for_trainers import DATALOADER_HINTS, LoaderSampler, derived, sampler_of
@@ -304,6 +304,7 @@ class Loader:
     def _open(self, sampler: Sampler | None) -> Delivery:
         if folder := self._cache_dir and CacheDir(*self._cache_dir):
             self.source._use_cache(folder)
+        count_samples(self.source, self._engine_options.get("read_timeout", DEFAULT_READ_TIMEOUT))
         recipe = make_recipe(self.source, **self._image_options)
         view = self._image_options["layout"] == "channels_last"
         first = None if sampler is None else sampler.first_positions(len(self.source))

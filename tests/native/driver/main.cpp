@@ -78,7 +78,7 @@ std::shared_ptr<const Source> scenes() {
 std::shared_ptr<const Source> sharded(const shards::Format& format, const std::string& path,
                                       uint64_t memory) {
   const auto opened = shards::ShardFiles::open(format, {{.path = path}, {.path = path}});
-  const auto set = shards::index_shards(opened, {{}, {}}, memory, {}, nullptr);
+  const auto set = shards::index_shards(opened, memory, {});
   const std::vector<shards::Wish> wishes{{"data", {"jpg"}}, {"label", {"cls"}}};
   return std::make_shared<shards::ShardSource>(set, shards::survey(*set, wishes).columns);
 }

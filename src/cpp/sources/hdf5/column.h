@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "sources/hdf5/block_cache.h"
+#include "sources/block_cache.h"
 #include "sources/hdf5/part.h"
 
 namespace safeio::hdf5 {

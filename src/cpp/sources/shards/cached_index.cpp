@@ -1,6 +1,5 @@
 #include "sources/shards/cached_index.h"
 
-#include <algorithm>
 #include <array>
 
 #include "storage/crew.h"
@@ -9,22 +8,15 @@
 namespace safeio::shards {
 
 std::string CachedIndexes::key_of(size_t shard) const {
-  const ShardFile& file = opened_->shards[shard];
-  if (!cache_ || file.version.empty()) return {};
-  return cat("index 1 of ", opened_->format->words().file, ' ', file.version);
+  return cache_ ? opened_->key_of(shard) : "";
 }
 
 std::optional<Index> CachedIndexes::find(size_t shard) const {
   const std::string key = key_of(shard);
   const std::optional<CacheEntry> entry = key.empty() ? std::nullopt : cache_->find(key);
-  if (!entry || entry->size() == 0 || entry->size() % sizeof(uint64_t) != 0) return std::nullopt;
-  std::vector<uint64_t> marks(entry->size() / sizeof(uint64_t));
-  if (!entry->read_whole(reinterpret_cast<uint8_t*>(marks.data()))) return std::nullopt;
-  Index index(std::move(marks));
-  for (size_t i = 0; i < index.size(); ++i) {
-    if (index[i].end < index[i].start) return std::nullopt;
-  }
-  return index;
+  Scratch memory;
+  const std::optional<Bytes> saved = entry ? entry->read(0, entry->size(), memory) : std::nullopt;
+  return saved ? Index::restored(*saved) : std::nullopt;
 }
 
 std::optional<Index> CachedIndexes::made_once(size_t shard, bool wait,
@@ -42,9 +34,7 @@ std::optional<Index> CachedIndexes::made_once(size_t shard, bool wait,
   }
   if (std::optional<Index> index = find(shard)) return index;
   Index index = make();
-  const std::span marks(index.marks());
-  cache_->keep(
-      key, std::array{Bytes(reinterpret_cast<const uint8_t*>(marks.data()), marks.size_bytes())});
+  cache_->keep(key, std::array{index.saved()});
   return index;
 }
 

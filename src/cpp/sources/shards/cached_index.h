@@ -10,8 +10,7 @@ class DiskCache;
 
 namespace safeio::shards {
 
-/// Shards' indexes in the disk cache. An entry's key has the version of its form, so that another
-/// release's entry is a miss. Without a cache, every look is a miss.
+/// Shards' indexes in the disk cache. Without a cache, every look is a miss.
 class CachedIndexes {
  public:
   CachedIndexes(std::shared_ptr<DiskCache> cache, std::shared_ptr<const ShardFiles> opened)

@@ -93,6 +93,8 @@ ColumnSurvey::Look ColumnSurvey::look_of(Coding coding, const Cell& cell) const 
 }
 
 void ColumnSurvey::add(Coding coding, const Cell& cell) {
+  settled_ = settled_ || coding == Coding::Image || coding == Coding::Number ||
+             (coding == Coding::Text && !is_label(wish_));
   seen_.push_back({look_of(coding, cell), {cell.kind, cell.dtype, cell.shape}});
 }
 

@@ -36,6 +36,9 @@ class ColumnSurvey {
   [[nodiscard]] const Wish& wish() const { return wish_; }
   [[nodiscard]] bool empty() const { return seen_.empty(); }
 
+  /// Whether a part's very name has said what it holds.
+  [[nodiscard]] bool settled() const { return settled_; }
+
   /// The first field is an image unless its cells show otherwise.
   [[nodiscard]] Column result(bool first) const;
 
@@ -52,6 +55,7 @@ class ColumnSurvey {
 
   Wish wish_;
   std::vector<Seen> seen_;
+  bool settled_ = false;
 };
 
 }  // namespace safeio::shards

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "base/bytes.h"
 
 namespace safeio::shards {
 
@@ -19,10 +21,21 @@ struct Span {
 /// A shard's spans, each of which ends where the next one starts. It takes 8 bytes a span.
 class Index {
  public:
-  Index() = default;
+  /// From what `saved` gave. Nothing if the bytes are no index.
+  static std::optional<Index> restored(Bytes saved) {
+    if (saved.empty() || saved.size() % sizeof(uint64_t) != 0) return std::nullopt;
+    Index index;
+    index.marks_.resize(saved.size() / sizeof(uint64_t));
+    std::memcpy(index.marks_.data(), saved.data(), saved.size());
+    const auto falls = [](uint64_t one, uint64_t next) { return next >> kShift < one >> kShift; };
+    if (std::ranges::adjacent_find(index.marks_, falls) != index.marks_.end()) return std::nullopt;
+    return index;
+  }
 
-  /// From what `marks` gave.
-  explicit Index(std::vector<uint64_t> marks) : marks_(std::move(marks)) {}
+  /// For the disk cache and for pickles. Another form needs another `ShardFiles::key_of`.
+  [[nodiscard]] Bytes saved() const {
+    return {reinterpret_cast<const uint8_t*>(marks_.data()), marks_.size() * sizeof(uint64_t)};
+  }
 
   /// The last span goes on until `start`.
   void add(uint64_t start, uint64_t end, Damage damage = Damage::None) {
@@ -35,7 +48,6 @@ class Index {
 
   [[nodiscard]] size_t size() const { return marks_.size() - 1; }
   [[nodiscard]] uint64_t end() const { return marks_.back() >> kShift; }
-  [[nodiscard]] const std::vector<uint64_t>& marks() const { return marks_; }
 
   [[nodiscard]] Span operator[](size_t number) const {
     return {marks_[number] >> kShift, marks_[number + 1] >> kShift,

@@ -12,15 +12,18 @@ namespace {
 
 class Indexer : public std::enable_shared_from_this<Indexer> {
  public:
-  Indexer(std::shared_ptr<ShardSet> set, Sidecars sidecars, std::shared_ptr<DiskCache> cache)
-      : set_(std::move(set)),
-        sidecars_(std::move(sidecars)),
-        cache_(std::move(cache), set_->opened),
-        work_(set_->count()) {}
+  Indexer(std::shared_ptr<ShardSet> set, std::shared_ptr<DiskCache> cache)
+      : set_(std::move(set)), cache_(std::move(cache), set_->opened), work_(set_->count()) {}
 
-  void run() {
+  void run(const KeptIndexes& kept) {
+    for (size_t shard = 0; shard < work_.size() && !kept.saved.empty(); ++shard)
+      try_saved(shard, kept);
     if (cache_.exists()) for_each_lacking(&Indexer::try_cache);
-    for_each_lacking(&Indexer::try_sidecars);
+    if (const std::vector<size_t> shards = lacking(); kept.find_sidecars && !shards.empty()) {
+      KeptIndexes::Sidecars found = kept.find_sidecars(shards);
+      for (size_t i = 0; i < shards.size(); ++i) work_[shards[i]].sidecars = std::move(found.at(i));
+      for_each_lacking(&Indexer::try_sidecars);
+    }
     if (set_->kept.active()) fetch_lacking();
     // Processes that share a cache share this work too.
     for_each_lacking(&Indexer::scan_unless_claimed);
@@ -35,18 +38,23 @@ class Indexer : public std::enable_shared_from_this<Indexer> {
  private:
   struct Work {
     bool done = false;
+    std::vector<std::string> sidecars;
     std::string misfit;   ///< A sidecar that is of no use.
     uint64_t walked = 0;  ///< Bytes that were fetched for the index alone.
   };
 
-  void for_each_lacking(void (Indexer::*step)(size_t)) {
-    std::vector<size_t> lacking;
+  [[nodiscard]] std::vector<size_t> lacking() const {
+    std::vector<size_t> shards;
     for (size_t shard = 0; shard < work_.size(); ++shard) {
-      if (!work_[shard].done) lacking.push_back(shard);
+      if (!work_[shard].done) shards.push_back(shard);
     }
-    in_parallel(
-        lacking.size(), set_->opened->threads(),
-        [self = shared_from_this(), step, lacking](size_t i) { (*self.*step)(lacking[i]); });
+    return shards;
+  }
+
+  void for_each_lacking(void (Indexer::*step)(size_t)) {
+    const std::vector<size_t> shards = lacking();
+    in_parallel(shards.size(), set_->opened->threads(),
+                [self = shared_from_this(), step, shards](size_t i) { (*self.*step)(shards[i]); });
   }
 
   void accept(size_t shard, Index index) {
@@ -55,12 +63,19 @@ class Indexer : public std::enable_shared_from_this<Indexer> {
     work_[shard].done = true;
   }
 
+  void try_saved(size_t shard, const KeptIndexes& kept) {
+    const auto entry = kept.saved.find(set_->opened->key_of(shard));
+    if (entry == kept.saved.end()) return;
+    const Bytes saved(reinterpret_cast<const uint8_t*>(entry->second.data()), entry->second.size());
+    if (std::optional<Index> index = Index::restored(saved)) accept(shard, std::move(*index));
+  }
+
   void try_cache(size_t shard) {
     if (std::optional<Index> index = cache_.find(shard)) accept(shard, std::move(*index));
   }
 
   void try_sidecars(size_t shard) {
-    Sidecar found = read_sidecar(*set_, shard, sidecars_.at(shard));
+    Sidecar found = read_sidecar(*set_, shard, work_[shard].sidecars);
     (found.index ? set_->sidecars[shard] : work_[shard].misfit) = found.path;
     if (found.index) accept(shard, std::move(*found.index));
   }
@@ -137,52 +152,48 @@ class Indexer : public std::enable_shared_from_this<Indexer> {
   }
 
   void add_notices() {
-    const auto notice = [&](const char* topic, const auto& test, const std::string& before,
-                            const char* after) {
+    const auto add = [&](const char* topic, const auto& test, const char* before,
+                         const char* after) {
       if (const std::string names = those(test); !names.empty())
         set_->notices.push_back({topic, cat(before, names, after)});
     };
-    const auto misfit =
-        std::ranges::find_if(work_, [](const Work& w) { return !w.misfit.empty(); });
-    notice(
-        "sidecar", [&](size_t shard) { return !work_[shard].misfit.empty(); },
-        cat("a sidecar such as ", misfit == work_.end() ? "" : misfit->misfit,
-            " does not match its shard, so it is ignored for "),
-        "; `safeio index --force` writes a new one");
-    notice(
+    add(
         "empty", [&](size_t shard) { return set_->indexes[shard].size() == 0; },
         "there is no sample in ", "");
-    notice(
+    add(
         "compressed", [&](size_t shard) { return set_->file(shard).compressed; },
         "a compressed shard cannot seek, so it is inflated once to be counted, and is shuffled "
         "as one block; unpack ",
         " for a faster start and a better shuffle");
     uint64_t walked = 0, size = 0;
     for (size_t shard = 0; shard < set_->count(); ++shard) {
-      walked += work_[shard].walked;
-      size += work_[shard].walked > 0 ? set_->file(shard).size : 0;
+      const Work& work = work_[shard];
+      walked += work.walked;
+      size += work.walked > 0 ? set_->file(shard).size : 0;
+      if (work.misfit.empty()) continue;
+      set_->notices.push_back({"sidecar", cat(work.misfit,
+                                              " does not match its shard, so it is ignored; "
+                                              "`safeio index --force` writes a new one")});
     }
-    notice(
+    add(
         "walk", [&](size_t shard) { return work_[shard].walked > 0; },
         2 * walked > size ? "the first epoch fetches the data twice, once to count the samples of "
                           : "it took a request a sample to count the samples of ",
-        ", since the set has no index and is larger than block_memory; pass cache_dir= to keep "
-        "the index, or upload the sidecars that `safeio index` writes for plain shards");
+        ", since they have no index and are larger than block_memory; cache_dir= keeps the index "
+        "for later runs, and plain shards need no counting beside the sidecars of `safeio index`");
   }
 
   std::shared_ptr<ShardSet> set_;
-  Sidecars sidecars_;
   CachedIndexes cache_;
   std::vector<Work> work_;
 };
 
 }  // namespace
 
-std::shared_ptr<ShardSet> index_shards(std::shared_ptr<const ShardFiles> opened, Sidecars sidecars,
-                                       uint64_t memory, const Limits& limits,
-                                       std::shared_ptr<DiskCache> cache) {
+std::shared_ptr<ShardSet> index_shards(std::shared_ptr<const ShardFiles> opened, uint64_t memory,
+                                       const Limits& limits, const KeptIndexes& kept) {
   auto set = std::make_shared<ShardSet>(std::move(opened), memory, limits);
-  std::make_shared<Indexer>(set, std::move(sidecars), std::move(cache))->run();
+  std::make_shared<Indexer>(set, kept.cache)->run(kept);
   return set;
 }
 

@@ -22,7 +22,7 @@ void look_at(ShardFiles& all, ShardFile& shard) {
   const Format& format = *all.format;
   shard.number = all.files.add(shard.path);
   const std::shared_ptr<const File> file = all.files.open(shard.number);
-  shard.size = file->size();
+  shard.size = std::min(shard.size, file->size());
   if (!shard.remote()) shard.version = version_of(*file);
   std::array<uint8_t, kHeadBytes> memory{};
   Bytes head(memory.data(), std::min<uint64_t>(shard.size, kHeadBytes));
@@ -69,6 +69,11 @@ std::shared_ptr<ShardFiles> ShardFiles::open(const Format& format, std::vector<S
 
 size_t ShardFiles::threads() const {
   return std::ranges::any_of(shards, &ShardFile::remote) ? kRemoteThreads : kLocalThreads;
+}
+
+std::string ShardFiles::key_of(size_t shard) const {
+  const std::string& version = shards[shard].version;
+  return version.empty() ? "" : cat("index 1 of ", format->words().file, ' ', version);
 }
 
 Error ShardFiles::wrong_kind(const ShardFile& shard) const {

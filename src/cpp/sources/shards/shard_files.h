@@ -11,10 +11,10 @@ inline constexpr size_t kRemoteThreads = 48, kLocalThreads = 16;
 struct ShardFile {
   std::string path;
   std::string version;  ///< Tells a remote object's bytes from all others. Empty if nothing does.
+  uint64_t size = UINT64_MAX;  ///< Opening lowers it to the file's. No more than this is read.
 
   // Opening sets these.
   size_t number = 0;  ///< In the `FileSet`.
-  uint64_t size = 0;
   bool compressed = false;
   std::string doubt;  ///< If it doesn't start as its format does: what it looks like.
 
@@ -30,6 +30,10 @@ struct ShardFiles {
   static std::shared_ptr<ShardFiles> open(const Format& format, std::vector<ShardFile> shards);
 
   [[nodiscard]] size_t threads() const;
+
+  /// Names a shard's index in any process: by the index's form, the format and the shard's version.
+  /// Empty if the shard has no version.
+  [[nodiscard]] std::string key_of(size_t shard) const;
 
   /// The error for a shard with a `doubt`.
   [[nodiscard]] Error wrong_kind(const ShardFile& shard) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/hdf5/block_cache.h"
+#include "sources/block_cache.h"
 #include "sources/shards/inflated_stream.h"
 #include "sources/shards/kept.h"
 #include "sources/shards/shard_files.h"
@@ -41,7 +41,7 @@ struct ShardSet {
   std::vector<Notice> notices;
   mutable Kept kept;
   mutable Bookmarks bookmarks;
-  mutable hdf5::BlockCache inflated;  ///< Blocks of compressed shards.
+  mutable BlockCache inflated;  ///< Blocks of compressed shards.
 };
 
 }  // namespace safeio::shards

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sources/shards/shard_stream.h"
+#include "storage/wishes.h"
 
 namespace safeio::shards {
 namespace {
@@ -47,6 +48,13 @@ class ShardSource::ShardReader final : public Reader {
 
   void will_need(int64_t position) override {
     const auto [shard, span] = set_.find(position);
+    if (Recording::active != nullptr && Recording::active->for_sizes) {
+      // The shuffle must depend neither on what is in memory nor on who made the index.
+      const ShardFile& file = set_.file(shard);
+      const uint64_t mean = file.size / set_.indexes[shard].size();
+      return set_.opened->files.open(file.number)
+          ->will_need((position - set_.firsts[shard]) * mean, mean);
+    }
     if (is_fetched(span)) stream_of(shard).will_need(span);
   }
 

@@ -22,7 +22,7 @@ class ShardStream final : public Stream {
 
  private:
   struct Block {
-    hdf5::BlockCache::Pin memory;  ///< Another thread may still be filling it.
+    BlockCache::Pin memory;  ///< Another thread may still be filling it.
     uint64_t start = 0, end = 0;
   };
 

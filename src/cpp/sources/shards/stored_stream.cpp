@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "storage/crew.h"
+#include "storage/remote.h"
+
 namespace safeio::shards {
 
 size_t StoredStream::longest_read() const {
@@ -55,7 +58,12 @@ void StoredStream::will_need(const Span& span) {
 
 void StoredStream::keep(uint64_t offset, size_t count) {
   const auto piece = std::make_shared<Piece>(count);
-  read_file(offset, piece->data, count);
+  if (const auto remote = std::dynamic_pointer_cast<RemoteStorage>(file().storage())) {
+    const Waiting waiting(remote->name(), count);
+    remote->read_bulk(offset, {piece->data, count});
+  } else {
+    read_file(offset, piece->data, count);
+  }
   set_.kept.add(shard_, offset, piece);
 }
 

@@ -17,7 +17,7 @@ class StoredStream final : public Stream {
   /// As `File::will_need`, for what is not in memory.
   void will_need(const Span& span);
 
-  /// Fetches a block in one request, for the set to keep.
+  /// Fetches a block in one request, for the set to keep. It is for an I/O thread.
   void keep(uint64_t offset, size_t count);
 
   /// What it has read from storage.

@@ -21,7 +21,12 @@ class Surveyor {
     int64_t end = 0;
     for (uint64_t bytes = 0; end < most && bytes < kLongestRequest / 4; ++end)
       bytes += set_.find(end).span.size();
-    for (int64_t position = 0; position < end; ++position) look_at(position, end);
+    // A tar's first headers usually say it all, and those came with its opening.
+    const bool named = &set_.format() == &tar_format();
+    for (int64_t position = 0; position < end; ++position) {
+      look_at(position, named && position == 0 ? 0 : end);
+      if (std::ranges::all_of(columns_, &ColumnSurvey::settled)) break;
+    }
     const auto lacks = [](const ColumnSurvey& column) {
       return column.empty() && !column.wish().optional;
     };
@@ -41,12 +46,12 @@ class Surveyor {
   }
 
  private:
-  /// The samples up to `end` come next.
+  /// Of a remote shard, one request brings the samples up to `end`.
   void look_at(int64_t position, int64_t end) {
     const auto [shard, span] = set_.find(position);
     if (span.damage != Damage::None) return;
     if (!stream_ || stream_->shard() != shard) window_.show(stream_.emplace(set_, shard));
-    if (set_.file(shard).remote() && !window_.holds(span.start, span.size())) {
+    if (end > position && set_.file(shard).remote() && !window_.holds(span.start, span.size())) {
       const Span last = set_.find(std::min(end, set_.firsts[shard + 1]) - 1).span;
       window_.exactly(span.start, std::min(last.end - span.start, kLongestRequest));
     }
@@ -66,9 +71,8 @@ class Surveyor {
     constexpr uint64_t kStart = 512;
     const bool whole = part.coding >= Coding::Npy;
     if (whole && part.size > set_.limits.record_bytes) throw Error(ErrorKind::Limit, "");
-    const uint64_t count = whole                          ? part.size
-                           : part.coding == Coding::Image ? 0
-                                                          : std::min(part.size, kStart);
+    const bool known = part.coding == Coding::Image || part.coding == Coding::Number;
+    const uint64_t count = known ? 0 : whole ? part.size : std::min(part.size, kStart);
     Cell cell;
     read_cell(part.coding, count > 0 ? window_.exactly(part.offset, count) : Bytes(), scratch_,
               cell);

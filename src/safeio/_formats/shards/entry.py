@@ -61,7 +61,7 @@ class Shards(IndexedFormat):
 
     def facts(self, source: ShardSource) -> Iterator[Fact]:
         yield size_fact(source._files())
-        parts, more = source._parts_seen[:_MOST_PARTS], source._parts_seen[_MOST_PARTS:]
+        parts, more = source._schema.parts[:_MOST_PARTS], source._schema.parts[_MOST_PARTS:]
         yield f"{source._part}s", ", ".join(parts + ["..."] * bool(more)) or "none"
         shards = zip(source._shards.sidecars, source._opened.compressed, strict=True)
         sidecars = [sidecar for sidecar, compressed in shards if not compressed]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import itertools
 import math
 import os
@@ -10,8 +9,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from safeio._base.arguments import as_list, path_text
-from safeio._storage.paths import existing_path, storage_error
+from safeio._base.arguments import as_list
+from safeio._storage import files
+from safeio._storage.paths import existing_paths, located, storage_error
+from safeio._storage.urls import StorageOptions, is_url
 from safeio.errors import ConfigError, FormatError, MissingFileError
 
 _MOST_SHARDS = 10_000_000
@@ -20,24 +21,33 @@ _BRACES = re.compile(r"\{(\d{1,18}\.\.\d{1,18}|[^{},]*,[^{}]*)\}")
 _COMPANIONS = (".idx", ".index", ".tfindex", ".json", ".parquet", ".md5", ".sha256", ".crc")
 
 
-def find_shards(path: Any, is_shard: Callable[[str], bool], noun: str) -> list[str]:
-    """In the order given, with each glob and folder sorted. `is_shard` tells a folder's by name."""
-    names = [name for entry in as_list(path) for name in expanded(path_text("path", entry))]
-    if not names:
+def find_shards(
+    path: Any, is_shard: Callable[[str], bool], noun: str, storage_options: StorageOptions = None
+) -> list[str]:
+    """In the order given, with each glob and folder sorted. `is_shard` tells a folder's by name.
+
+    URLs come pinned.
+    """
+    given = [located("path", entry, storage_options) for entry in as_list(path)]
+    if not given:
         raise ConfigError("path is an empty list")
-    found = [existing_path("path", name) for name in names]
+    found = existing_paths("path", [name for entry in given for name in expanded(entry)])
     return [file for entry in found for file in _shards_at(entry, is_shard, noun)]
 
 
 def expanded(text: str) -> list[str]:
     """The names that braces and wildcards stand for. A file's own name stands for itself."""
-    if os.path.lexists(text):
+    if _is_known(text):
         return [text]
     if text.startswith("pipe:"):
         raise ConfigError(
             "path is a command, and safeio runs none", hint="give the shards' own paths or URLs"
         )
     return [match for name in _unbraced(text) for match in _matches(name)]
+
+
+def _is_known(name: str) -> bool:
+    return getattr(name, "pinned", None) is not None if is_url(name) else os.path.lexists(name)
 
 
 def _unbraced(text: str) -> list[str]:
@@ -64,31 +74,27 @@ def _require_few(count: int) -> None:
 
 
 def _matches(name: str) -> list[str]:
-    if not re.search(r"[*?[]", name) or os.path.lexists(name):
+    if not files.has_pattern(name) or _is_known(name):
         return [name]
-    matches = sorted(glob.glob(name, recursive=True))
-    if shards := [
-        m for m in matches if not m.lower().endswith(_COMPANIONS) and not os.path.isdir(m)
-    ]:
-        return shards
-    if folders := list(filter(os.path.isdir, matches)):
-        return folders
+    matches = [match for match in files.glob(name) if not match.lower().endswith(_COMPANIONS)]
+    if matches:
+        return [match for match in matches if not os.path.isdir(match)] or matches
     raise MissingFileError(
         "no shard matches the pattern",
-        path=os.path.abspath(name),
+        path=name if is_url(name) else os.path.abspath(name),
         hint="check the folder and the names' ending",
     )
 
 
 def _shards_at(path: str, is_shard: Callable[[str], bool], noun: str) -> list[str]:
-    if not os.path.isdir(path):
+    if not files.isdir(path):
         return [path]
     try:
-        names = sorted(name for name in os.listdir(path) if not name.startswith("."))
+        names = sorted(name for name in files.listdir(path) if not name.startswith("."))
     except OSError as error:
         raise storage_error("read the folder", path, error) from None
     if shards := [os.path.join(path, name) for name in names if is_shard(name)]:
-        return shards
+        return existing_paths("path", shards)
     found = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "") or "nothing"
     raise FormatError(
         f"no name in the folder is that of {noun}; it holds {found}",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,27 +15,40 @@ from safeio import _core
 from safeio._base.arguments import Path, as_list, byte_count, did_you_mean, flag, one_of
 from safeio._base.cpus import default_threads
 from safeio._base.limits import Limits, native_limits
+from safeio._base.notices import Notices
 from safeio._formats.label_field import label_among, read_labels
 from safeio._formats.shards.names import find_shards
+from safeio._formats.shards.opening import index_shards, open_shards
 from safeio._formats.source import Blocks, Source
-from safeio.errors import ConfigError, SchemaError
+from safeio._storage.cache import CacheDir, checked_cache_dir
+from safeio._storage.paths import existing_paths
+from safeio._storage.terms import Fetching, Terms
+from safeio._storage.urls import StorageOptions
+from safeio.errors import ConfigError, FormatError, SchemaError, printable
 
 DEFAULT_BLOCK_MEMORY = 1 << 30
 _LABELS_AT_ONCE = 4096
+_START_BYTES = 512 << 10
 
 Fields = Mapping[str, str] | Sequence[str] | None
 
 
+class _Schema(NamedTuple):
+    columns: list[_core.shards.Column]
+    parts: list[str]  # The names of all that the first samples have.
+
+
 class ShardSource(Source):
     """The base of `TarSource` and `TFRecordSource`."""
-
-    _native: _core.shards.ShardSource
 
     _format: ClassVar[_core.shards.Format]
     _noun: ClassVar[str]  # For a file.
     _part: ClassVar[str]  # What a field is read from.
     _shard_name: ClassVar[re.Pattern[str]]
     _default_fields: ClassVar[dict[str, str]]  # All but the first may be absent.
+
+    _folder: CacheDir | None = None
+    _saved: dict[bytes, bytes] | None = None  # The indexes that came in its pickle.
 
     def __init__(
         self,
@@ -44,23 +58,35 @@ class ShardSource(Source):
         varying: Iterable[str] = (),
         index: bool = True,
         block_memory: int = DEFAULT_BLOCK_MEMORY,
+        storage_options: StorageOptions = None,
+        cache_dir: Path | None = None,
+        cache_dir_size: int | None = None,
         limits: Limits | None = None,
     ) -> None:
         named, varying = self._named(fields), as_list(varying)
         self._wishes = self._wishes_for(named, varying)
-        self._limits = native_limits(limits)
+        self._limits, self._notices = native_limits(limits), Notices()
         self._arguments = {
-            "path": find_shards(path, self._is_shard, self._noun),
             "fields": named,
             "varying": varying,
             "index": flag("index", index),
             "block_memory": byte_count("block_memory", block_memory),
+            **Fetching(storage_options, cache_dir, cache_dir_size).arguments,
             "limits": limits,
+            "path": find_shards(path, self._is_shard, self._noun, storage_options),
         }
-        self._opened = _core.shards.ShardFiles(
-            self._format, [(os.fsencode(file), b"") for file in self._files()]
-        )
-        self._open_index()
+        if folder := checked_cache_dir(cache_dir, cache_dir_size):
+            self._use_cache(folder)
+        self._opened = open_shards(self._format, self._files())
+        if not self._is_remote():  # A URL's index waits, since a loader may yet name a cache.
+            len(self)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of a sample's fields, in order."""
+        if not self._is_indexed and (self._arguments["fields"] or self._starts_with_all_fields):
+            return tuple(self._arguments["fields"] or self._default_fields)
+        return super().fields
 
     def labels(self, on_error: Literal["raise", "skip"] = "raise") -> NDArray[Any]:
         """Every sample's label, without decoding the images.
@@ -70,7 +96,9 @@ class ShardSource(Source):
         """
         one_of("on_error", on_error, ("raise", "skip"))
         name = label_among(self.fields)
-        column = next((column for column in self._columns if column.field.name == name), None)
+        column = next(
+            (column for column in self._schema.columns if column.field.name == name), None
+        )
         if column is None or -1 in column.field.shape:
             raise SchemaError(
                 f"the source has no field 'label' of numbers, as many in each sample; it has "
@@ -81,19 +109,14 @@ class ShardSource(Source):
         field = column.field
         labels = np.full((len(self), *field.shape), -1, np.result_type(field.dtype, np.int8))
         alone = _core.shards.ShardSource(self._shards, [column])
+        pipeline = _core.Pipeline(alone, None, _LABELS_AT_ONCE, 2)
         batches = -(-len(self) // _LABELS_AT_ONCE)
-        run = _core.Run(
-            _core.Pipeline(alone, None, _LABELS_AT_ONCE, 2),
-            positions=np.arange(len(self)),
-            own_rows=len(self),
-            batches=batches,
-            full=False,
-            seed=0,
-            epoch=0,
-            first_place=0,
-            first_batch=0,
-            threads=default_threads(),
-        )
+        order: dict[str, Any] = {"own_rows": len(self), "batches": batches, "full": False}
+        order |= dict.fromkeys(["seed", "epoch", "first_place", "first_batch"], 0)
+        with Terms(None, self._terms.cache, self._is_remote()).applied():
+            run = _core.Run(
+                pipeline, positions=np.arange(len(self)), threads=default_threads(), **order
+            )
         try:
             for _ in range(batches):
                 (values,), _, positions, _, _, errors, _ = run.next()
@@ -103,6 +126,25 @@ class ShardSource(Source):
         finally:
             run.stop()
         return labels
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The indexes go along, so that no worker makes them again."""
+        saved = self._shards.saved() if self._is_indexed else self._saved
+        return {**super().__getstate__(), "indexes": saved}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._saved, arguments = state.get("indexes"), state["arguments"]
+        found = existing_paths("path", arguments["path"])  # So that none is taken for a pattern.
+        super().__setstate__({**state, "arguments": {**arguments, "path": found}})
+
+    def __repr__(self) -> str:
+        if "_native" in vars(self):
+            return super().__repr__()
+        return printable(f"<{type(self).__name__}, not yet indexed: from {self._origin()}>")
+
+    def _use_cache(self, folder: CacheDir) -> None:
+        super()._use_cache(folder)
+        self._folder = folder
 
     def _all_labels(self) -> NDArray[Any]:
         if label_among(self.fields) in self._text:
@@ -115,27 +157,63 @@ class ShardSource(Source):
         starts, window = self._shards.blocks()
         return Blocks.fitting(starts, len(self), window)
 
-    def _open_index(self) -> None:
-        self._shards = self._make_index()
-        columns, parts, lacking = self._shards.survey(self._wishes)
+    # What `Source.__init__` would set is made when it is first needed.
+
+    @property
+    def _is_indexed(self) -> bool:
+        return "_shards" in vars(self)
+
+    @functools.cached_property
+    def _shards(self) -> _core.shards.ShardSet:
+        with self._terms.applied():
+            shards = index_shards(
+                self._opened,
+                self._files(),
+                memory=self._arguments["block_memory"],
+                limits=self._limits,
+                saved=self._saved or {},
+                folder=self._folder,
+                sidecars=self._arguments["index"],
+            )
+        self._saved = None
+        return shards
+
+    @functools.cached_property
+    def _schema(self) -> _Schema:
+        with self._terms.applied():
+            columns, parts, lacking = self._shards.survey(self._wishes)
         if lacking:
             raise self._lacking(lacking[0], parts)
-        self._columns, self._parts_seen = columns, parts
-        self._text = tuple(column.field.name for column in columns if column.text)
-        super().__init__(_core.shards.ShardSource(self._shards, columns), **self._arguments)
+        return _Schema(columns, parts)
 
-    def _make_index(self) -> _core.shards.ShardSet:
-        wanted = self._arguments["index"]
-        sidecars = [
-            [
-                os.fsencode(name)
-                for name in self._sidecar_names(file)
-                if wanted and os.path.isfile(name)
-            ]
-            for file in self._files()
-        ]
-        memory = self._arguments["block_memory"]
-        return _core.shards.ShardSet(self._opened, sidecars, memory, self._limits, None)
+    @functools.cached_property
+    def _native(self) -> _core.shards.ShardSource:  # type: ignore[override]
+        native = _core.shards.ShardSource(self._shards, self._schema.columns)
+        self._notices.give(native.notices)
+        return native
+
+    @functools.cached_property
+    def _stored(self) -> list[_core.Field]:  # type: ignore[override]
+        return self._native.fields
+
+    @functools.cached_property
+    def _names(self) -> list[str]:  # type: ignore[override]
+        return [field.name for field in self._stored]
+
+    @functools.cached_property
+    def _text(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(column.field.name for column in self._schema.columns if column.text)
+
+    @functools.cached_property
+    def _starts_with_all_fields(self) -> bool:
+        """Whether the first shard's start shows that, which spares the index."""
+        start = open_shards(self._format, self._files()[:1], _START_BYTES)
+        try:
+            shards = _core.shards.ShardSet(start, 2 * _START_BYTES, self._limits)
+        except FormatError:
+            return False
+        columns, parts, _ = shards.survey(self._wishes)
+        return bool(parts) and len(columns) == len(self._wishes)
 
     def _lacking(self, field: str, parts: list[str]) -> SchemaError:
         wanted = (self._arguments["fields"] or self._default_fields)[field]
@@ -182,11 +260,6 @@ class ShardSource(Source):
     @classmethod
     def _is_shard(cls, name: str) -> bool:
         return cls._shard_name.search(name) is not None
-
-    @staticmethod
-    def _sidecar_names(shard: str) -> list[str]:
-        """`safeio index` writes the first."""
-        return list(dict.fromkeys([f"{shard}.idx", f"{os.path.splitext(shard)[0]}.idx"]))
 
     @staticmethod
     def _spelt(part: bytes) -> bytes:

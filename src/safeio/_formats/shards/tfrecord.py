@@ -24,7 +24,10 @@ class TFRecordSource(ShardSource):
             `label` is "image/class/label" if the first records have it.
         varying: The fields whose lists differ in length, if the first records don't show that.
         index: With False, sidecar indexes are ignored.
-        block_memory: Bytes of memory for inflated shards.
+        block_memory: Bytes of memory for inflated shards, and for remote ones if all fit.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
+        cache_dir, cache_dir_size: As for `Loader`, for programs that need `len` before they have
+            one, and for the indexes of local shards.
         limits: Ceilings on what the input may claim.
     """
 

@@ -10,7 +10,7 @@
 #include "errors/error.h"
 #include "storage/crew.h"
 
-namespace safeio::hdf5 {
+namespace safeio {
 
 /// Consecutive rows in memory. Every thread that needs them joins in reading their tiles.
 class Block {
@@ -99,4 +99,4 @@ class BlockCache {
   unsigned generation_ = fork_generation();
 };
 
-}  // namespace safeio::hdf5
+}  // namespace safeio

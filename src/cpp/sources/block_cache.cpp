@@ -1,4 +1,4 @@
-#include "sources/hdf5/block_cache.h"
+#include "sources/block_cache.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include <new>
 #include <utility>
 
-namespace safeio::hdf5 {
+namespace safeio {
 namespace {
 
 std::unique_ptr<uint8_t[]> allocate(size_t bytes) {
@@ -115,4 +115,4 @@ bool BlockCache::holds(int64_t first) const {
   return places_.contains(first);
 }
 
-}  // namespace safeio::hdf5
+}  // namespace safeio
