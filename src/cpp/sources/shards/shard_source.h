@@ -18,6 +18,7 @@ class ShardSource final : public FetchingSource {
   [[nodiscard]] Location locate(int64_t position) const override;
 
   [[nodiscard]] size_t fetchers() const override { return fetchers_; }
+  [[nodiscard]] size_t reach() const override { return fetchers_ > 0 ? set_->window() / 2 + 1 : 0; }
 
   /// It takes no reading for samples that have just been read.
   [[nodiscard]] std::vector<std::string> keys(std::span<const int64_t> positions) const;
