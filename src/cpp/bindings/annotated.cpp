@@ -142,8 +142,9 @@ void bind_annotated(py::module_& module) {
            "names"_a, "labels"_a, "masks"_a, "masks_optional"_a, "background"_a, "mask_table"_a,
            "keypoints"_a, "flag"_a, "drop_flagged"_a);
   py::class_<AnnotatedSource, Source, std::shared_ptr<AnnotatedSource>>(module, "AnnotatedSource")
-      .def(py::init<std::shared_ptr<Annotations>, std::string, bool, Selection, const Limits&>(),
-           "annotations"_a, "root"_a, "base_names"_a, "selection"_a, "limits"_a)
+      .def(py::init<std::shared_ptr<Annotations>, std::string, bool, Selection, const Limits&,
+                    std::string>(),
+           "annotations"_a, "root"_a, "base_names"_a, "selection"_a, "limits"_a, "access"_a)
       .def("audit", [](const AnnotatedSource& source) {
         py::list errors;
         for (const Error& error : without_gil([&] { return source.audit(); }))

@@ -3,12 +3,12 @@
 #include "storage/storage.h"
 #include "storage/original.h"
 
-#include "base/interrupt.h"
 #include "bindings/python_calls.h"
 #include "sources/fetching.h"
 #include "storage/disk_cache.h"
 #include "storage/errand.h"
 #include "storage/file_set.h"
+#include "storage/in_parallel.h"
 #include "storage/terms.h"
 #include "storage/wishes.h"
 
@@ -115,32 +115,46 @@ class StoredFile {
   size_t number_;
 };
 
-/// For each sample, the bytes of its ranges that the sample before it does not have too.
-py::array_t<int64_t> stored_bytes(const Source& source) {
-  py::array_t<int64_t> sizes(source.size());
-  int64_t* size = sizes.mutable_data();
-  without_gil([&] {
-    std::vector<std::tuple<const void*, uint64_t, uint64_t>> before, now;
-    Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
-      const auto& range = now.emplace_back(file.identity().get(), offset, count);
-      const bool again = now.size() <= before.size() && before[now.size() - 1] == range;
-      if (!again) *size += static_cast<int64_t>(count);
-    });
-    recording.for_sizes = true;
-    const std::unique_ptr<Reader> reader = source.reader();
-    for (int64_t position = 0; position < source.size(); ++position, ++size) {
-      if (position % 65536 == 0) poll_interrupt();
-      *size = 0;
-      before.swap(now);
-      now.clear();
-      try {
-        if (fetchers_of(source) == 0) reader->will_need(position);
-      } catch (const Error& error) {
-        if (!error.skippable()) throw;
-      }
-    }
+/// For each of some samples, the bytes of its ranges that the sample before it does not have too.
+void measure(const Source& source, int64_t first, std::span<int64_t> sizes) {
+  std::vector<std::tuple<const void*, uint64_t, uint64_t>> before, now;
+  int64_t size = 0;
+  Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
+    const auto& range = now.emplace_back(file.identity().get(), offset, count);
+    const bool again = now.size() <= before.size() && before[now.size() - 1] == range;
+    if (!again) size += static_cast<int64_t>(count);
   });
-  return sizes;
+  recording.for_sizes = true;
+  const std::unique_ptr<Reader> reader = source.reader();
+  for (int64_t i = first > 0 ? -1 : 0; i < std::ssize(sizes); ++i) {
+    check_stop();
+    size = 0;
+    before.swap(now);
+    now.clear();
+    try {
+      reader->will_need(first + i);
+    } catch (const Error& error) {
+      if (!error.skippable()) throw;
+    }
+    if (i >= 0) sizes[i] = size;
+  }
+}
+
+/// On many threads, since a format may have to fetch its index to tell a range.
+py::array_t<int64_t> stored_bytes(const std::shared_ptr<Source>& source) {
+  constexpr size_t kThreads = 32, kFewest = 256;
+  const auto sizes = std::make_shared<std::vector<int64_t>>(source->size());
+  const size_t step = std::max(sizes->size() / kThreads + 1, kFewest);
+  if (fetchers_of(*source) == 0) {
+    without_gil([&] {
+      in_parallel((sizes->size() + step - 1) / step, kThreads, [=](size_t part) {
+        const auto rest = std::span(*sizes).subspan(part * step);
+        measure(*source, static_cast<int64_t>(part * step),
+                rest.first(std::min(step, rest.size())));
+      });
+    });
+  }
+  return py::array_t<int64_t>(std::ssize(*sizes), sizes->data());
 }
 
 }  // namespace

@@ -204,8 +204,8 @@ std::optional<Run::State::Claim> Run::State::claim(size_t number, size_t most_ro
     slot_of(claiming_).unfinished = rows;
     slot_of(claiming_).outage = nullptr;
   }
-  const Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_), next_place(),
-                    slot_of(claiming_).outage};
+  Claim taken{claiming_, next_row_, std::min(most_rows, rows - next_row_), next_place(),
+              slot_of(claiming_).outage};
   reading_[number] = taken.place;
   next_row_ += taken.rows;
   if (next_row_ == rows) {

@@ -47,7 +47,8 @@ size_t RemoteStorage::copy_scanned(uint64_t offset, std::span<uint8_t> into, boo
     const uint64_t skipped = offset + done - entry->first;
     if (skipped >= piece->size) break;
     const size_t count = std::min<uint64_t>(piece->size - skipped, into.size() - done);
-    if (take && (entry->second.taken += count) >= piece->size - piece->size / 32) {
+    entry->second.taken += take ? count : 0;
+    if (take && entry->second.taken >= piece->size - piece->size / 32) {
       scanned_bytes -= piece->size;
       scanned_.erase(entry);
     }

@@ -40,7 +40,8 @@ ReadAhead::ReadAhead(const std::function<void()>& wish) {
   uint64_t bytes = 0;
   try {
     const Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
-      if (is_url(file.path()) && (bytes += count) <= kBudget)
+      bytes += count;
+      if (is_url(file.path()) && bytes <= kBudget)
         wishes.push_back({file.identity().get(), offset, offset + count, file.storage()});
     });
     wish();

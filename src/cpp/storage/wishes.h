@@ -20,7 +20,10 @@ class Recording {
 
   static inline thread_local Recording* active = nullptr;
   Hear hear;
-  bool for_sizes = false;  ///< Nothing will be fetched: the sizes decide the shuffle's blocks.
+
+  /// The ranges' sizes will decide a shuffle, which must not depend on what was read before. So it
+  /// is to hear even of ranges that a reader has in memory.
+  bool for_sizes = false;
 
  private:
   Recording* outer_;

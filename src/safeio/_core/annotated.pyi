@@ -66,6 +66,7 @@ class AnnotatedSource(Source):
         base_names: bool,
         selection: Selection,
         limits: Limits,
+        access: bytes,
     ) -> None: ...
     def audit(self) -> list[DataError]: ...
 

@@ -139,7 +139,7 @@ class Source:
         pipeline = _core.Pipeline(self._native, None, count, 1)
         order: dict[str, Any] = {"own_rows": count, "batches": 1, "full": False, "first_place": 0}
         order |= {"seed": 0, "epoch": 0, "first_batch": 0}
-        with Terms(None, self._terms.cache, self._is_remote()).applied():
+        with Terms(None, self._terms.cache, self._gathers()).applied():
             run = _core.Run(pipeline, positions=positions, **order, threads=threads)
         try:
             arrays, lengths, index, ids, pad, errors, notices = run.next()
@@ -208,8 +208,11 @@ class Source:
         return as_list(self._arguments.get("path", ()))
 
     def _is_remote(self) -> bool:
-        """Whether its ranges are to be fetched in large requests, and shuffled by blocks."""
         return any(map(is_url, self._files()))
+
+    def _gathers(self) -> bool:
+        """Whether its ranges are to be fetched in large requests, and shuffled by blocks."""
+        return self._is_remote()
 
     def _origin(self) -> str:
         """Where the samples come from, in a few words."""
@@ -317,6 +320,10 @@ class View(Source):
 
     def _is_remote(self) -> bool:
         return any(part._is_remote() for part in self._parts)
+
+    def _gathers(self) -> bool:
+        remote = [part._gathers() for part in self._parts if part._is_remote()]
+        return bool(remote) and all(remote)
 
     def _shapes(self, fields: list[_core.Field]) -> dict[str, Shape]:
         return self._parts[0]._shapes(fields)

@@ -111,7 +111,7 @@ class Engine:
         self._jpegs = open_stores(source, cache_dir if recipe else None)
         if native := recipe.native() if recipe else None:
             native.jpeg_stores = self._jpegs
-        self.terms = Terms(self.read_timeout, source._terms.cache, source._is_remote())
+        self.terms = Terms(self.read_timeout, source._terms.cache, source._gathers())
         earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
             with self.terms.applied():

@@ -216,7 +216,7 @@ def make_schedule(
         seed_is_given=seed is not None,
         may_warn=not sharded and sampler is None,
         unsettled=automatic,
-        budget=BUDGET if source._is_remote() else None,
+        budget=BUDGET if source._gathers() else None,
     )
     schedule.warn_if_unsharded()
     return schedule

@@ -11,11 +11,11 @@ import io
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any, TypeVar
 
 from safeio import _core
-from safeio._storage.remote.objects import HEAD_BYTES, list_folder, open_for_core, open_object
+from safeio._storage.remote.objects import HEAD_BYTES, hold, list_folder, open_for_core, open_object
 from safeio._storage.remote.store import Listing
 from safeio._storage.urls import Url, is_url
 from safeio.errors import StorageError
@@ -23,6 +23,7 @@ from safeio.errors import StorageError
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 _AT_ONCE = 64
+_RUN, _SMALL_FILE = 1024, 1 << 18
 _PATTERN = re.compile(r"[*?[]")
 
 FOLDER = object()
@@ -72,6 +73,32 @@ def count_files(names: Iterable[str]) -> int:
         with contextlib.suppress(FileNotFoundError, IsADirectoryError):
             pin(names[0], count=1)
     return count
+
+
+def in_runs(names: Sequence[str]) -> Iterator[slice]:
+    """For small files that are read one by one: while a run is in hand, its URLs are in memory."""
+    if not (names and is_url(names[0])):
+        yield slice(None)
+        return
+    for start in range(0, len(names), _RUN):
+        run = slice(start, start + _RUN)
+        held = at_once(lambda name: hold(name, _SMALL_FILE), filter(is_url, names[run]))
+        yield run
+        held.clear()
+
+
+def any_file(names: Sequence[str]) -> bool:
+    runs = (names[start : start + _AT_ONCE] for start in range(0, len(names), _AT_ONCE))
+    return any(any(each(isfile, run)) for run in runs)
+
+
+def normpath(name: str) -> str:
+    if not is_url(name):
+        return os.path.normpath(name)
+    scheme, _, place = name.partition("://")
+    host, _, path = place.partition("/")
+    plain = f"{scheme}://{host}{os.path.normpath('/' + path)}".rstrip("/")
+    return name if plain == name else Url(plain)
 
 
 def isdir(name: str) -> bool:
@@ -208,9 +235,10 @@ def at_once(function: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
         return list(map(function, items))
     results: dict[int, _R] = {}
     failures: dict[int, BaseException] = {}
-    waiting = enumerate(items)
+    waiting, terms = enumerate(items), _core.own_terms()
 
     def work() -> None:
+        _core.set_own_terms(*terms)
         while not failures and (taken := next(waiting, None)):
             try:
                 results[taken[0]] = function(taken[1])

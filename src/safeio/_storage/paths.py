@@ -12,6 +12,7 @@ from safeio._base.arguments import path_text
 from safeio._base.near_names import near_names
 from safeio._storage import files
 from safeio._storage.missing import missing_file
+from safeio._storage.remote.objects import HEAD_BYTES
 from safeio._storage.urls import StorageOptions, Url, is_url, locate
 from safeio.errors import ConfigError, MissingFileError, StorageError
 
@@ -25,11 +26,19 @@ def located(name: str, value: Any, storage_options: StorageOptions = None) -> st
 
 
 def existing_paths(
-    name: str, values: Iterable[Any], storage_options: StorageOptions = None
+    name: str,
+    values: Iterable[Any],
+    storage_options: StorageOptions = None,
+    count: int = HEAD_BYTES,
 ) -> list[str]:
-    """As `existing_path`, with the URLs opened all at once."""
+    """As `existing_path`, with the URLs opened all at once. Each brings `count` bytes."""
     texts = [located(name, value, storage_options) for value in values]
-    return files.each(lambda text: existing_path(name, text), texts)
+    return files.each(
+        lambda text: (
+            _existing_url(text, count) if isinstance(text, Url) else existing_path(name, text)
+        ),
+        texts,
+    )
 
 
 def existing_path(name: str, value: Any, storage_options: StorageOptions = None) -> str:
@@ -60,9 +69,9 @@ def root_folder(name: str, value: Any, storage_options: StorageOptions = None) -
     return folder
 
 
-def _existing_url(url: Url) -> Url:
+def _existing_url(url: Url, count: int = HEAD_BYTES) -> Url:
     try:
-        return files.pin(url, anew=True)
+        return files.pin(url, anew=True, count=count)
     except IsADirectoryError:
         is_folder = True
     except FileNotFoundError:

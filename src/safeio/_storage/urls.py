@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import copy
 import os
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -123,6 +124,11 @@ def address_of(name: str) -> Address:
     path, _, query = place.partition("?")
     if query and ("=" in query or on_web):
         place, access = path, access._replace(query=query)
+    host, slash, path = place.partition("/")
+    if {".", ".."} & set(
+        path.split("/")
+    ):  # As in a list's "./cat.jpg"; a store takes them as keys.
+        place = host + posixpath.normpath(slash + path)
     return Address(scheme, place, access)
 
 

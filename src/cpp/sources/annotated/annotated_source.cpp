@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "sources/annotated/object_reader.h"
+#include "storage/remote.h"
 #include "storage/storage.h"
 
 namespace safeio::annotated {
@@ -12,10 +13,12 @@ namespace safeio::annotated {
 using Masks = Selection::Masks;
 
 AnnotatedSource::AnnotatedSource(std::shared_ptr<const Annotations> data, std::string root,
-                                 bool base_names, Selection selection, const Limits& limits)
+                                 bool base_names, Selection selection, const Limits& limits,
+                                 std::string access)
     : Source(limits),
       data_(std::move(data)),
       root_(std::move(root)),
+      access_(std::move(access)),
       base_names_(base_names),
       selection_(std::move(selection)) {
   if (!root_.ends_with('/')) root_ += '/';
@@ -118,8 +121,7 @@ std::vector<Error> AnnotatedSource::audit() const {
 std::string AnnotatedSource::path_of(int64_t position) const {
   std::string_view name = data_->text_of(data_->images[position].name);
   if (base_names_) name.remove_prefix(name.rfind('/') + 1);
-  return std::string(name.starts_with('/') || is_url(name) ? std::string_view() : root_)
-      .append(name);
+  return path_from(root_, name, access_);
 }
 
 std::unique_ptr<Reader> AnnotatedSource::reader() const {

@@ -12,8 +12,9 @@ namespace safeio::annotated {
 class AnnotatedSource final : public Source {
  public:
   /// Relative names start from `root`. With `base_names`, the folders in every name are ignored.
+  /// For `access`, see `path_from`.
   AnnotatedSource(std::shared_ptr<const Annotations> data, std::string root, bool base_names,
-                  Selection selection, const Limits& limits);
+                  Selection selection, const Limits& limits, std::string access = {});
 
   [[nodiscard]] int64_t size() const override { return data_->size(); }
   [[nodiscard]] std::unique_ptr<Reader> reader() const override;
@@ -32,7 +33,7 @@ class AnnotatedSource final : public Source {
   void add_notices();
 
   std::shared_ptr<const Annotations> data_;
-  std::string root_;
+  std::string root_, access_;
   bool base_names_;
   Selection selection_;
   Review review_{*data_, selection_};

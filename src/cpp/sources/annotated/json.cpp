@@ -9,6 +9,7 @@
 #include "io/text.h"
 #include "io/typed_number.h"
 #include "storage/file.h"
+#include "storage/remote.h"
 
 namespace safeio::annotated {
 namespace {
@@ -54,6 +55,7 @@ JsonFile::JsonFile(std::string path) : path_(std::move(path)) {
                     describe({reinterpret_cast<const uint8_t*>(start.data()), start.size()})))
         .at({.path = path_});
   }
+  const Scanning scanning(file);
   TextDecoder decoder(start);
   text_.reserve(file.size() + simdjson::SIMDJSON_PADDING);
   for (uint64_t offset = 0, used = 1; used > 0; offset += used) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "storage/wishes.h"
+
 namespace safeio::hdf5 {
 namespace {
 
@@ -187,11 +189,12 @@ void Column::read_region(int64_t position, const Region& region, uint8_t* into,
 }
 
 void Column::will_need(int64_t position, Workbench& bench) const {
-  if (cropped_) return;  // Which part it will be is not known yet.
+  const bool for_sizes = Recording::active != nullptr && Recording::active->for_sizes;
+  if (cropped_ && !for_sizes) return;  // Which part it will be is not known yet.
   const auto [part, row] = find(position);
   const bool cached = block_rows(part) > 1;
   const Rows rows = cached ? block_of(part, row) : Rows{row, 1};
-  if (!cached || !cache_.holds(position - static_cast<int64_t>(row - rows.first)))
+  if (for_sizes || !cached || !cache_.holds(position - static_cast<int64_t>(row - rows.first)))
     part.will_need(rows, bench);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/errand.h"
+#include "storage/storage.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -47,6 +48,9 @@ std::vector<fs::path> folders_in(const char* variable, const fs::path& origin) {
 
 std::string find_beside(const std::string& name, const std::string& holder, const char* variable) {
   const fs::path given = name, beside = fs::path(holder).parent_path();
+  if (is_url(holder))
+    return holder.substr(0, holder.rfind('/') + 1) +
+           (given.is_absolute() ? given.filename() : given).native();
   if (given.is_absolute() && present(given)) return name;
   std::vector<fs::path> folders = folders_in(variable, beside);
   folders.insert(folders.end(), {beside, working_folder(), resolved(holder).parent_path()});
@@ -58,6 +62,7 @@ std::string find_beside(const std::string& name, const std::string& holder, cons
 }
 
 std::string external_folder(const std::string& name, const std::string& holder) {
+  if (is_url(holder)) return holder.substr(0, holder.rfind('/'));
   const fs::path beside = fs::path(holder).parent_path();
   const std::vector<fs::path> set = folders_in("HDF5_EXTFILE_PREFIX", beside);
   return !set.empty() ? set[0] : present(working_folder() / name) ? working_folder() : beside;

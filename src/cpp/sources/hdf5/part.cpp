@@ -5,6 +5,7 @@
 
 #include "sources/hdf5/values.h"
 #include "storage/fetched.h"
+#include "storage/wishes.h"
 
 namespace safeio::hdf5 {
 namespace {
@@ -212,7 +213,7 @@ void Part::blame(Error& error, const Box& box, Workbench& bench) const {
 }
 
 void Part::will_need(Rows rows, Workbench& bench) const {
-  const uint64_t most_tiles = Fetched::filling() ? 1024 : 16;
+  const uint64_t most_tiles = Fetched::filling() || Recording::active != nullptr ? 1024 : 16;
   if (element_.varying || element_.text) {
     read_varying(rows.first, nullptr, bench);
   } else if (verbatim_) {

@@ -10,6 +10,7 @@ from safeio._base.limits import Limits
 from safeio._compat.mxnet.keywords import read_keywords
 from safeio._compat.mxnet.protocol import RecordIterator
 from safeio._loading.bad_records import OnError
+from safeio._storage.urls import StorageOptions
 
 
 class ImageRecordIter(RecordIterator):
@@ -71,6 +72,7 @@ class ImageRecordIter(RecordIterator):
         layout: "NCHW" or "NHWC".
         output: "mxnet" if the program has imported it, else "numpy"; or "torch".
         device: A GPU, such as "cuda", on which batches arrive as torch tensors.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
         limits: Ceilings on what the input may claim.
         exif: Whether images of 1 or 3 channels are turned as their orientation tag says.
 
@@ -151,6 +153,7 @@ class ImageRecordIter(RecordIterator):
         layout: Literal["NCHW", "NHWC"] = "NCHW",
         output: Literal["numpy", "mxnet", "torch"] | None = None,
         device: Any = None,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
         exif: bool = True,
         **unknown: Any,

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from safeio import _core
-from safeio._base.arguments import path_text
 from safeio._base.limits import Limits, native_limits
 from safeio._base.notices import Notices
 from safeio._compat.mxnet.keywords import Keywords
 from safeio._formats.recordio.source import RecordSource
 from safeio._formats.recordio.writer import readable_path, writer_of
 from safeio._formats.source import Source
-from safeio._storage.paths import existing_path
+from safeio._storage.paths import existing_path, existing_paths, located
 from safeio.errors import FormatError, SchemaError
 
 
 def open_source(k: Keywords) -> Source:
     if not k.path_imglist:
         return open_records(k, k.label_width)
-    path, lines = read_list(k.path_imglist, k.limits, k.label_width)
+    path, lines = read_list(_located(k, "path_imglist", k.path_imglist), k.limits, k.label_width)
     ids, counts = lines.ids, lines.label_counts
     if (short := np.flatnonzero(counts < k.label_width)).size:
         raise SchemaError(
@@ -36,7 +35,7 @@ def open_source(k: Keywords) -> Source:
     labels = lines.labels[places].astype(np.float32)
     records = open_records(k, "varying")
     relabelled = _core.mxnet.relabel(records._native, os.fsencode(path), ids[by_id], labels)
-    return Source(relabelled, k.limits)
+    return Source(relabelled, k.limits, path=records._files())
 
 
 def read_list(
@@ -52,7 +51,7 @@ def read_list(
 
 
 def open_records(k: Keywords, label_width: Any) -> RecordSource:
-    named = [path_text("path_imgrec", path) for path in _split(k.path_imgrec)]
+    named = [_located(k, "path_imgrec", path) for path in _split(k.path_imgrec)]
     paths = [readable_path("path_imgrec", path) for path in named]
     options: dict[str, Any] = {
         "label_dtype": "float32",
@@ -60,7 +59,7 @@ def open_records(k: Keywords, label_width: Any) -> RecordSource:
         "limits": k.limits,
     }
     if k.path_imgidx and not any(map(writer_of, named)):
-        indexes = [existing_path("path_imgidx", path) for path in _split(k.path_imgidx)]
+        indexes = existing_paths("path_imgidx", _split(k.path_imgidx), _storage_options(k))
         return RecordSource(paths, indexes, **options)
     try:
         return RecordSource(paths, **options)
@@ -69,6 +68,14 @@ def open_records(k: Keywords, label_width: Any) -> RecordSource:
         if not (error.path or "").endswith(".idx"):
             raise
         return RecordSource(paths, False, **options)
+
+
+def _storage_options(k: Keywords) -> Any:
+    return getattr(k, "storage_options", None)  # Not every iterator takes them.
+
+
+def _located(k: Keywords, name: str, path: Any) -> str:
+    return located(name, path, _storage_options(k))
 
 
 def _split(paths: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 
 from safeio import _core
@@ -17,17 +18,20 @@ from safeio._formats.annotated.choices import (
 )
 from safeio._formats.annotated.files import stem
 from safeio._formats.annotated.source import AnnotatedSource, Reading
-from safeio._storage.paths import existing_path
+from safeio._storage import files as stored
+from safeio._storage.paths import existing_path, root_folder
+from safeio._storage.urls import StorageOptions, is_url, lent_access, path_from
 from safeio.errors import ConfigError, LimitError, MissingFileError
 
 _PROBES = 32  # Images that are looked for on opening.
+_SPARED = 4  # Of URLs, one in so many of those.
 
 
 class CocoSource(AnnotatedSource):
     """The images of a COCO file. The fields are `data`, `boxes` and `labels`; the key is the id.
 
     Args:
-        annotations: The JSON file.
+        annotations: The JSON file. It may be a URL, and so may the root and the images' names.
         root: The folder of the images. By default it is looked for near the file.
         classes: The names in the order of their labels. By default a label is the `category_id`.
         other_classes: Whether an object whose class is not in `classes` is an error, or is dropped.
@@ -36,6 +40,7 @@ class CocoSource(AnnotatedSource):
         background: What a mask of labels holds where there is no object.
         keypoints: Adds `keypoints`, of (N, K, 3).
         crowd: Keeps the crowds, which are otherwise left out, and adds `iscrowd`.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
         limits: Ceilings on what the input may claim.
 
     Attributes:
@@ -54,28 +59,29 @@ class CocoSource(AnnotatedSource):
         background: int = 0,
         keypoints: bool = False,
         crowd: bool = False,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         crowd = flag("crowd", crowd)
         choices = Choices(
             classes, other_classes, masks, background, keypoints, "iscrowd" * crowd, not crowd
         )
-        path = existing_path("annotations", annotations)
-        if os.path.isdir(path):
+        path = existing_path("annotations", annotations, storage_options)
+        if stored.isdir(path):
             raise ConfigError(
                 f"annotations must be a JSON file, but {path} is a folder",
                 hint="the file comes first, and then the folder of the images",
             )
-        root = None if root is None else existing_path("root", root)
-        if root is not None and not os.path.isdir(root):
-            raise ConfigError(f"root must be a folder, but {root} is a file")
+        root = None if root is None else root_folder("root", root, storage_options)
+        access = lent_access(storage_options, path, root or "")
         data, categories = _core.annotated.read_coco(
             os.fsencode(path), bool(choices.masks), bool(choices.keypoints)
         )
         labels, names = [label for label, _ in categories], [name for _, name in categories]
         own = _own_classes(dict(categories), path, needed=choices.classes is None)
-        folder, base_names = _find_images(data, path, root)
+        folder, base_names = _find_images(data, path, root, access)
         found = Reading(data, path, folder, own, names, labels, data.has_shapes, base_names)
+        found.access = access
         super().__init__(
             found,
             choices,
@@ -84,6 +90,7 @@ class CocoSource(AnnotatedSource):
             root=folder,
             keypoints=choices.keypoints,
             crowd=crowd,
+            **({} if storage_options is None else {"storage_options": storage_options}),
         )
 
 
@@ -101,15 +108,17 @@ def _own_classes(names: dict[int, str], path: str, needed: bool) -> list[str]:
 
 
 def _find_images(
-    data: _core.annotated.Annotations, path: str, root: str | None
+    data: _core.annotated.Annotations, path: str, root: str | None, access: bytes
 ) -> tuple[str, bool]:
     """The images' folder, and whether the folders in their names are those of another machine."""
     count = min(len(data), _PROBES)
     names = list(filter(None, (data.name(i * len(data) // count) for i in range(count))))
     bare = list(map(os.path.basename, names))
+    count_files = functools.cache(lambda paths: sum(stored.each(stored.isfile, paths)))
 
     def holds(folder: str, wanted: list[str]) -> int:
-        return sum(os.path.isfile(os.path.join(folder, name)) for name in wanted)
+        paths = [path_from(folder, name, access) for name in wanted]
+        return count_files(tuple(paths[::_SPARED] if paths and is_url(paths[0]) else paths))
 
     near = _usual_folders(path)
     folders = near if root is None else [root]
@@ -141,7 +150,8 @@ def _usual_folders(path: str) -> list[str]:
     split = name.rpartition("_")[2]
     inner = (split, f"images/{split}", "", "images", "data")
     return [
-        os.path.normpath(os.path.join(folder, each))
+        stored.normpath(os.path.join(folder, each))
         for folder in (beside, os.path.dirname(beside))
+        if is_url(folder) or not is_url(path)  # Above a bucket there is nothing.
         for each in inner
     ]

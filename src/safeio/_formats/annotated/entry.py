@@ -11,7 +11,7 @@ from typing import Any
 from safeio._base.notices import warn
 from safeio._formats.annotated.choices import Whatever
 from safeio._formats.annotated.coco import CocoSource
-from safeio._formats.annotated.files import stem
+from safeio._formats.annotated.files import files_under, stem
 from safeio._formats.annotated.source import AnnotatedSource
 from safeio._formats.annotated.voc import VocSource
 from safeio._formats.annotated.yolo import YoloSource
@@ -21,6 +21,8 @@ from safeio._formats.folder.class_folders import has_image_name
 from safeio._formats.folder.entry import ImageFolder
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
+from safeio._storage import files as stored
+from safeio._storage.urls import is_url
 from safeio.errors import DataError
 
 _ALL = Whatever.THERE_IS
@@ -73,7 +75,7 @@ class Yolo(_Annotated):
     def fills(self, folder: str) -> bool:
         inner = folder if os.path.basename(folder) == "labels" else os.path.dirname(folder)
         above, name = os.path.split(inner)
-        return name == "labels" and os.path.isdir(f"{above}/images") and _is_bare(folder, ".txt")
+        return name == "labels" and stored.isdir(f"{above}/images") and _is_bare(folder, ".txt")
 
     def open(self, **arguments: Any) -> Source:
         return YoloSource(**{"split": _ALL, "masks": _ALL, "keypoints": _ALL, **arguments})
@@ -90,11 +92,11 @@ class Voc(_Annotated):
     def has_syntax(self, file: Probe) -> bool:
         root, sets, _ = file.path.rpartition("/ImageSets/")
         names_images = any(map(has_image_name, " ".join(file.lines).split()))
-        return bool(sets) and os.path.isdir(f"{root}/Annotations") and not names_images
+        return bool(sets) and stored.isdir(f"{root}/Annotations") and not names_images
 
     def open(self, **arguments: Any) -> Source:
         path = arguments.pop("path")
-        if os.path.isdir(path):
+        if stored.isdir(path):
             return VocSource(**{"root": os.path.dirname(path), "masks": _ALL, **arguments})
         root, _, split = path.rpartition("/ImageSets/")
         return VocSource(**{"root": root, "split": stem(split), "masks": _ALL, **arguments})
@@ -117,17 +119,18 @@ class AnnotatedFolder(ImageFolder):
 
 
 def _annotations_in(folder: str) -> str | None:
-    if os.path.isfile(path := f"{folder}/data.yaml"):
+    if stored.isfile(path := f"{folder}/data.yaml"):
         return path
     for entry, name in ((Yolo(), "labels"), (Voc(), "Annotations")):
-        if os.path.isdir(path := f"{folder}/{name}") and entry.fills(path):
+        if stored.isdir(path := f"{folder}/{name}") and entry.fills(path):
             return path
     return None
 
 
 def _is_bare(folder: str, extension: str) -> bool:
     """Whether it has such files, and no images: with those it is a folder of images."""
-    names = [name for _, _, files in os.walk(folder) for name in files]
+    walked = (name for _, _, files in os.walk(folder) for name in files)
+    names = list(files_under(folder) if is_url(folder) else walked)
     return any(n.lower().endswith(extension) for n in names) and not any(map(has_image_name, names))
 
 

@@ -16,6 +16,7 @@ from safeio._base.limits import Limits, native_limits
 from safeio._formats.annotated.choices import Choices, Whatever
 from safeio._formats.annotated.upright import turn_boxes, turn_keypoints, turn_pixels
 from safeio._formats.source import Source
+from safeio._storage.urls import is_url, shown
 from safeio.errors import DataError, SchemaError, StorageError
 
 _Masks = _core.annotated.Masks
@@ -29,6 +30,7 @@ class Reading:
     Attributes:
         path: The annotations, as messages about all of them name them.
         root: Where the images' relative names start. With `base_names`, their folders are ignored.
+        access: For the URLs that the annotations name.
         classes: The files' own names for the labels from 0.
         names, labels: Of each category that objects may have.
         mask_names: The class of each number in the files of masks, as far as that is known.
@@ -43,6 +45,7 @@ class Reading:
     labels: list[int]
     has_masks: bool
     base_names: bool = False
+    access: bytes = b""
     mask_names: Sequence[str] = ()
     problems: list[DataError] = dataclasses.field(default_factory=list)
     notices: list[tuple[str, str]] = dataclasses.field(default_factory=list)
@@ -99,6 +102,7 @@ class AnnotatedSource(Source):
             found.base_names,
             selection,
             native_limits(limits),
+            found.access,
         )
         super().__init__(native, limits, **choices.arguments(), **arguments)
         self._notices.give(found.notices)
@@ -106,9 +110,9 @@ class AnnotatedSource(Source):
             self._notices.give(self._hidden_class())
 
     def path(self, index: SupportsIndex) -> str:
-        """The absolute path of a sample's image."""
+        """The absolute path or URL of a sample's image."""
         path: str = self._native.locate(range(len(self))[operator.index(index)])["path"]
-        return path
+        return shown(path)
 
     def __getstate__(self) -> dict[str, Any]:
         """The annotations are read again, and must be the same."""
@@ -125,6 +129,9 @@ class AnnotatedSource(Source):
 
     def _files(self) -> list[str]:
         return [self._found.path]
+
+    def _is_remote(self) -> bool:
+        return len(self) > 0 and is_url(self._native.locate(0)["path"])
 
     def _roles(self) -> dict[str, str]:
         return {name: _ROLES.get(name, "per_box") for name in self._names}

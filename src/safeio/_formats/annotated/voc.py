@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from safeio import _core
@@ -14,8 +15,10 @@ from safeio._formats.annotated.choices import Choices, Classes, MaskKind, OtherC
 from safeio._formats.annotated.files import files_under, lines_of, stem
 from safeio._formats.annotated.source import AnnotatedSource, Reading
 from safeio._formats.annotated.voc_file import VocFile, read_voc
-from safeio._formats.folder.class_folders import has_image_name
+from safeio._formats.folder.class_folders import has_image_name, visible_entries
+from safeio._storage import files as stored
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import StorageOptions, is_url
 from safeio.errors import ConfigError, FormatError
 
 _CLASSES = [
@@ -51,14 +54,15 @@ class VocSource(AnnotatedSource):
         masks: MaskKind = False,
         background: int = 0,
         difficult: bool = False,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         difficult = flag("difficult", difficult)
         choices = Choices(classes, other_classes, masks, background, False, "difficult" * difficult)
         if not isinstance(split, str | None):
             raise ConfigError(f'split must be a name such as "trainval", not {split!r}')
-        root = os.path.normpath(existing_path("root", root))
-        if not os.path.isdir(root):
+        root = stored.normpath(existing_path("root", root, storage_options))
+        if not stored.isdir(root):
             raise ConfigError(
                 f"root must be the folder that holds Annotations/, but {root} is a file"
             )
@@ -67,7 +71,7 @@ class VocSource(AnnotatedSource):
 
 
 def _first_folder(root: str, *names: str) -> str:
-    return next(filter(os.path.isdir, (os.path.join(root, name) for name in names)), root)
+    return next(filter(stored.isdir, (os.path.join(root, name) for name in names)), root)
 
 
 def _read(root: str, split: str | None, choices: Choices, limits: Limits | None) -> Reading:
@@ -90,7 +94,13 @@ def _read(root: str, split: str | None, choices: Choices, limits: Limits | None)
     # The classes of a split are those of the whole set, unless they are given.
     most = native_limits(limits).record_bytes
     needed = xmls if choices.classes is None else xmls.keys() & ids
-    files = {key: read_voc(os.path.join(folder, xmls[key]), most) for key in needed}
+    keys = list(needed)
+    paths = [os.path.join(folder, xmls[key]) for key in keys]
+    files = {
+        key: read_voc(path, most)
+        for run in stored.in_runs(paths)
+        for key, path in zip(keys[run], paths[run], strict=True)
+    }
     seen = {each.name for file in files.values() for each in file.objects}
     usual = seen <= set(_CLASSES)
     classes = _CLASSES.copy() if usual else ["background", *sorted(seen - {"background"})]
@@ -98,12 +108,15 @@ def _read(root: str, split: str | None, choices: Choices, limits: Limits | None)
 
     kind = "SegmentationObject" if choices.masks == "instances" else "SegmentationClass"
     masks = os.path.join(root, kind)
+    has_mask: Callable[[str], bool] = os.path.exists
+    if is_url(masks) and choices.masks and not asked:  # One listing spares a request for each.
+        has_mask = {os.path.join(masks, name) for name in files_under(masks)}.__contains__
     data = _core.annotated.Annotations(_core.annotated.Dialect.VOC)
     for key in ids:
         file = files.get(key) or VocFile(os.path.join(folder, f"{key}.xml"))
         name = by_id.get(key) or (file.image if file.image in names else f"{key}.jpg")
         mask = os.path.join(masks, f"{key}.png")
-        mask = mask if asked or (choices.masks and os.path.exists(mask)) else ""
+        mask = mask if asked or (choices.masks and has_mask(mask)) else ""
         texts = os.fsencode(name), os.fsencode(key), os.fsencode(file.path), os.fsencode(mask)
         data.add_image(*texts, file.width, file.height)
         if key not in files:
@@ -120,13 +133,13 @@ def _read(root: str, split: str | None, choices: Choices, limits: Limits | None)
         classes,
         classes,
         list(range(len(classes))),
-        os.path.isdir(masks),
+        stored.isdir(masks),
         mask_names=classes if usual else (),
     )
 
 
 def _refuse_folder_above(root: str) -> None:
-    for depth in (1, 2, 3):
+    for depth in () if is_url(root) else (1, 2, 3):
         inner = sorted(glob.glob(os.path.join(glob.escape(root), *"*" * depth, "Annotations", "")))
         if inner:
             roots = [os.path.dirname(folder.rstrip("/")) for folder in inner]
@@ -141,10 +154,10 @@ def _split_file(root: str, split: str, masks: Any) -> str:
     tasks = ("Segmentation", "Main", "") if masks else ("Main", "Segmentation", "")
     folders = [os.path.join(root, "ImageSets", task) for task in tasks]
     for folder in folders:
-        if os.path.isfile(path := os.path.join(folder, split.removesuffix(".txt") + ".txt")):
+        if stored.isfile(path := os.path.join(folder, split.removesuffix(".txt") + ".txt")):
             return path
-    lists = (glob.glob(os.path.join(glob.escape(folder), "*.txt")) for folder in folders)
-    known = {stem(os.path.basename(path)) for paths in lists for path in paths}
+    lists = (visible_entries(folder)[1] for folder in folders if stored.isdir(folder))
+    known = {stem(name) for names in lists for name in names if name.endswith(".txt")}
     plain = sorted(known, key=lambda name: ("_" in name, name))[:8]
     raise ConfigError(
         f"{root}/ImageSets has no split {split!r}; it has {', '.join(map(repr, plain)) or 'none'}",

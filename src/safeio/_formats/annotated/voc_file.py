@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from safeio._formats.annotated.choices import plain_name
+from safeio._storage import files
 from safeio._storage.paths import storage_error
 
 _FARTHEST = 1e8
@@ -50,7 +51,7 @@ def read_voc(path: str, most_bytes: int) -> VocFile:
 
 
 def _parse(path: str, most_bytes: int) -> ElementTree.Element:
-    with open(path, "rb") as stream:
+    with files.open(path) as stream:
         if stream.seek(0, 2) > most_bytes:
             raise ValueError(f"it is past the limit record_bytes, of {most_bytes:,}")
         stream.seek(0)

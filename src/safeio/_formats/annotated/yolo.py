@@ -12,7 +12,9 @@ from safeio._formats.annotated.choices import Choices, Classes, MaskKind, OtherC
 from safeio._formats.annotated.files import files_under
 from safeio._formats.annotated.source import AnnotatedSource, Reading
 from safeio._formats.annotated.yolo_layout import NAME_FILES, Layout, labels_path
+from safeio._storage import files as stored
 from safeio._storage.paths import existing_path
+from safeio._storage.urls import StorageOptions
 from safeio.errors import ConfigError, DataError, FormatError, MissingFileError
 
 
@@ -39,12 +41,13 @@ class YoloSource(AnnotatedSource):
         masks: MaskKind = False,
         background: int = 0,
         keypoints: bool = False,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         choices = Choices(classes, other_classes, masks, background, keypoints)
         if not isinstance(split, str | Whatever | None):
             raise ConfigError(f'split must be a name such as "train", not {split!r}')
-        path = os.path.normpath(existing_path("path", path))
+        path = stored.normpath(existing_path("path", path, storage_options))
         layout, only = Layout.of(path, limits)
         if only and isinstance(split, str):
             raise ConfigError(
@@ -66,16 +69,15 @@ def _read(layout: Layout, places: list[str], choices: Choices) -> Reading:
             hint="a YOLO data set has images/ and labels/, or a data.yaml that names its folders",
         )
     labels = list(map(labels_path, images))
-    if not any(map(os.path.exists, labels)):  # As labelImg and Darknet leave them.
+    if not stored.any_file(labels):  # As labelImg and Darknet leave them.
         beside = [os.path.splitext(image)[0] + ".txt" for image in images]
-        labels = beside if any(map(os.path.exists, beside)) else labels
+        labels = beside if stored.any_file(beside) else labels
     data = _core.annotated.Annotations(_core.annotated.Dialect.YOLO)
     keys = (image.removeprefix(layout.folder.rstrip("/") + "/") for image in images)
-    labelled = data.add_yolo(
-        list(zip(map(os.fsencode, keys), map(os.fsencode, labels), strict=True)),
-        _core.annotated.YoloOptions(bool(choices.masks), *layout.keypoint_shape()),
-        native_limits(layout.limits),
-    )
+    pairs = list(zip(map(os.fsencode, keys), map(os.fsencode, labels), strict=True))
+    options = _core.annotated.YoloOptions(bool(choices.masks), *layout.keypoint_shape())
+    limits = native_limits(layout.limits)
+    labelled = sum(data.add_yolo(pairs[run], options, limits) for run in stored.in_runs(labels))
     names = layout.names([os.path.dirname(labels[0]), os.path.dirname(images[0])])
     if names is None:
         numbers = list(map(str, range(len(data.category_counts()))))
@@ -86,7 +88,7 @@ def _read(layout: Layout, places: list[str], choices: Choices) -> Reading:
     found = Reading(
         data, path, layout.folder, names, names, list(range(len(names))), data.has_shapes
     )
-    found.problems = list(_strays(filter(os.path.isdir, places), set(labels)))
+    found.problems = list(_strays(filter(stored.isdir, places), set(labels)))
     if found.problems:
         more = f", as are {len(found.problems) - 1:,} more" if len(found.problems) > 1 else ""
         message = f"{found.problems[0].path} has no image, so it is left out{more}"
@@ -100,9 +102,9 @@ def _read(layout: Layout, places: list[str], choices: Choices) -> Reading:
 def _strays(folders: Iterator[str], used: set[str]) -> Iterator[DataError]:
     """The files of labels whose images are gone."""
     for images in folders:
-        inner = f"{images}/images" if os.path.isdir(f"{images}/images") else images
+        inner = f"{images}/images" if stored.isdir(f"{images}/images") else images
         folder = os.path.dirname(labels_path(f"{inner}/any"))
-        if folder == inner or not os.path.isdir(folder):
+        if folder == inner or not stored.isdir(folder):
             continue
         for name in files_under(folder):
             path = f"{folder}/{name}"

@@ -13,7 +13,9 @@ from safeio._base.limits import Limits
 from safeio._formats.annotated.choices import MOST_CLASSES, Whatever, distinct
 from safeio._formats.annotated.files import files_under, lines_of, stem
 from safeio._formats.folder.class_folders import has_image_name, visible_entries
+from safeio._storage import files as stored
 from safeio._storage.paths import storage_error
+from safeio._storage.urls import is_url, lent_access, path_from
 from safeio.errors import ConfigError, FormatError, MissingFileError
 
 _YAMLS = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
@@ -40,14 +42,14 @@ class Layout:
     @classmethod
     def of(cls, path: str, limits: Limits | None) -> tuple[Layout, str | None]:
         """With it comes the folder or the list of images that `path` itself names, if it does."""
-        if os.path.splitext(path)[1].lower() in (".yaml", ".yml") and not os.path.isdir(path):
+        if os.path.splitext(path)[1].lower() in (".yaml", ".yml") and not stored.isdir(path):
             return cls(os.path.dirname(path), path, _read_yaml(path), limits), None
         only: str | None = path
         parts = path.split(os.sep)
         inner = [i for i, part in enumerate(parts) if part in ("images", "labels")][-1:]
-        if not os.path.isdir(path):
+        if not stored.isdir(path):
             folder = os.path.dirname(path)
-        elif inner and inner[0] >= len(parts) - 2 and not os.path.isdir(f"{path}/images"):
+        elif inner and inner[0] >= len(parts) - 2 and not stored.isdir(f"{path}/images"):
             folder = os.sep.join(parts[: inner[0]]) or os.sep
             only = os.path.join(folder, "images", *parts[inner[0] + 1 :])
             only = None if parts[-1] in ("images", "labels") else only
@@ -69,7 +71,7 @@ class Layout:
             split = None
         if split is None and not splits:
             images = os.path.join(self.folder, "images")
-            return [images if os.path.isdir(images) else self.folder]
+            return [images if stored.isdir(images) else self.folder]
         if split is None:
             split = next(iter(splits)) if len(splits) == 1 else "train"
         for name in (split, *_SYNONYMS.get(split, ())):
@@ -83,7 +85,7 @@ class Layout:
 
     def images(self, place: str) -> list[str]:
         """The absolute paths of the images in a folder or a list."""
-        if os.path.isdir(place):
+        if stored.isdir(place):
             return [
                 f"{place}/{name}" for name in sorted(files_under(place)) if has_image_name(name)
             ]
@@ -93,7 +95,7 @@ class Layout:
         # absolute ones are often another machine's: so their first folders may have to go.
         for dropped in range(max((line.count("/") for line in probes), default=0) + 1):
             for start in (os.path.dirname(place), self.folder, os.getcwd())[: 2 if dropped else 3]:
-                if any(os.path.isfile(_joined(start, line, dropped)) for line in probes):
+                if stored.any_file([_joined(start, line, dropped) for line in probes]):
                     return [_joined(start, line, dropped) for line in lines]
         if not lines:
             return []
@@ -120,7 +122,7 @@ class Layout:
         for folder in (self.folder, *label_folders):
             for name in NAME_FILES:
                 path = os.path.join(folder, name)
-                if os.path.isfile(path) and (lines := lines_of(path, self.limits)):
+                if stored.isfile(path) and (lines := lines_of(path, self.limits)):
                     return distinct(lines)
         return list(map(str, range(int(count)))) if count else None
 
@@ -159,7 +161,7 @@ class Layout:
         for name in (*_SPLITS, *_SYNONYMS):
             if name in folders:
                 yield name, [name]
-            elif os.path.isfile(f"{self.folder}/{name}.txt"):
+            elif stored.isfile(f"{self.folder}/{name}.txt"):
                 yield name, [f"{name}.txt"]
 
     def _tries(self, entry: str) -> list[str]:
@@ -173,7 +175,7 @@ class Layout:
         return list(dict.fromkeys(tries))
 
     def _look_for(self, entry: str) -> str | None:
-        return next(filter(os.path.exists, self._tries(entry)), None)
+        return next(filter(stored.exists, self._tries(entry)), None)
 
     def _find(self, split: str, entry: str) -> str:
         if place := self._look_for(entry):
@@ -203,12 +205,15 @@ def _as_path(text: str) -> str:
 
 
 def _joined(start: str, path: str, dropped: int) -> str:
-    return os.path.normpath(os.path.join(start, path.split("/", dropped)[-1]))
+    path = path.split("/", dropped)[-1]
+    return stored.normpath(
+        path_from(start, path, lent_access(None, start) if is_url(path) else b"")
+    )
 
 
 def _find_yaml(folder: str) -> str | None:
     paths = (os.path.join(folder, name) for name in _YAMLS)
-    return next(filter(os.path.isfile, paths), None)
+    return next(filter(stored.isfile, paths), None)
 
 
 def _read_yaml(path: str) -> dict[str, Any]:
@@ -219,7 +224,7 @@ def _read_yaml(path: str) -> dict[str, Any]:
             f"reading {path} takes PyYAML", hint="pip install 'safeio-loader[yaml]'"
         ) from None
     try:
-        with open(path, "rb") as file:
+        with stored.open(path) as file:
             text = file.read(_MOST_YAML_BYTES + 1)
         if len(text) > _MOST_YAML_BYTES:
             raise FormatError("the file is far too large to describe a data set", path=path)

@@ -17,6 +17,8 @@ from safeio._formats.hdf5.source import HDF5Source
 from safeio._formats.probe import Probe
 from safeio._formats.source import Source
 from safeio._formats.table_kind import table_kind
+from safeio._storage.files import getsize, isfile
+from safeio._storage.urls import StorageOptions
 from safeio.errors import DataError, SchemaError
 
 _PATIENCE = 2.0  # Seconds for each thread, for ten files, and for 10 MB.
@@ -45,14 +47,14 @@ class HDF5(Format):
     def patience(self, target: Target, threads: int) -> float:
         """A filter plugin may loop for ever on a damaged chunk."""
         try:
-            files = hdf5_files("path", target.arguments["path"], None)
+            files = hdf5_files("path", target.arguments["path"], None, _options(target))
         except DataError:  # Opening it says so.
             files = []
-        return _PATIENCE * (10 + threads + sum(0.1 + os.path.getsize(f) / 1e7 for f in files))
+        return _PATIENCE * (10 + threads + sum(0.1 + getsize(f) / 1e7 for f in files))
 
     def introduce(self, target: Target, found: Description) -> Source | None:
         """Lists the datasets even if they make up no source as they stand, which is no fault."""
-        files = hdf5_files("path", target.path, None)
+        files = hdf5_files("path", target.path, None, _options(target))
         found.facts.append(size_fact(files))
         datasets = describe_file(files[0])
         if len(files) > 1:
@@ -75,6 +77,11 @@ class HDF5(Format):
         return source
 
 
+def _options(target: Target) -> StorageOptions:
+    options: StorageOptions = target.arguments.get("storage_options")
+    return options
+
+
 def _sample_axes(source: HDF5Source) -> dict[str, int]:
     """By the dataset's name, as they are stored."""
     given = source._arguments
@@ -88,7 +95,7 @@ def _names_hdf5(line: str, list_path: str) -> bool:
     if any(name.strip("\"'").lower().endswith(EXTENSIONS) for name in (line, *cells)):
         return True
     named = find_listed(line, list_path)
-    return os.path.isfile(named) and _core.hdf5.is_hdf5(os.fsencode(named))
+    return isfile(named) and _core.hdf5.is_hdf5(os.fsencode(named))
 
 
 ENTRIES = [HDF5()]

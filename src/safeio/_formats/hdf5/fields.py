@@ -11,6 +11,8 @@ from safeio._base.limits import Limits
 from safeio._base.near_names import near_names
 from safeio._formats.hdf5.files import hdf5_files
 from safeio._formats.hdf5.headers import DatasetInfo, Layout, describe_file, listed
+from safeio._storage.files import at_once
+from safeio._storage.urls import StorageOptions, is_url
 from safeio.errors import ConfigError, SchemaError
 
 Fields = str | Sequence[str] | Mapping[str, str | tuple[Path | Sequence[Path], str]]
@@ -24,7 +26,9 @@ class Place:
     dataset: str
 
 
-def places_of(fields: Fields, files: list[str], limits: Limits | None) -> dict[str, Place]:
+def places_of(
+    fields: Fields, files: list[str], limits: Limits | None, storage_options: StorageOptions = None
+) -> dict[str, Place]:
     """Checks the `fields` argument. `files` are where a field is unless it says otherwise."""
     if not isinstance(fields, Mapping):
         names = [fields] if isinstance(fields, str) else fields
@@ -39,7 +43,9 @@ def places_of(fields: Fields, files: list[str], limits: Limits | None) -> dict[s
     places = {}
     for name, value in fields.items():
         if isinstance(value, tuple | list) and len(value) == 2:
-            own_files = hdf5_files(f"the path of the field {name!r}", value[0], limits)
+            own_files = hdf5_files(
+                f"the path of the field {name!r}", value[0], limits, storage_options
+            )
             places[_name(name)] = Place(own_files, _name(value[1]))
         else:
             places[_name(name)] = Place(files, _name(value))
@@ -76,11 +82,10 @@ def datasets_of(
         for file in place.files:
             wanted.setdefault(file, {})[place.dataset] = None
     found: dict[tuple[str, str], DatasetInfo] = {}
-    for file, names in wanted.items():
-        found |= {
-            (file, info.name): info
-            for info in describe_file(file, list(names), limits, unpack=unpack)
-        }
+    each = at_once if any(map(is_url, wanted)) else map
+    described = each(lambda f: describe_file(f, list(wanted[f]), limits, unpack=unpack), wanted)
+    for (file, names), infos in zip(wanted.items(), described, strict=True):
+        found |= {(file, info.name): info for info in infos}
         for name in names:
             if (file, name) not in found:
                 raise missing_dataset(file, name, limits, other_files=len(wanted) > 1)

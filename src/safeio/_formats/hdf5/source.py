@@ -22,6 +22,7 @@ from safeio._formats.hdf5.headers import DatasetInfo, describe_file
 from safeio._formats.hdf5.reading import AxisOrder, Reading, choose_reading
 from safeio._formats.source import Blocks, Source
 from safeio._outputs.batch import Batch
+from safeio._storage.urls import StorageOptions, is_url
 from safeio.errors import ConfigError, SchemaError
 
 DEFAULT_CHUNK_MEMORY = 2**29
@@ -35,7 +36,7 @@ class HDF5Source(Source):
 
     Args:
         path: A file, a list of files, a folder of them, or Caffe's list file. Each file adds its
-            rows, and all are checked now.
+            rows, and all are checked now. Any of them may be a URL.
         fields: Names of datasets; or a dict from a field's name to a dataset's, or to
             (path, dataset) for one in other files. By default, every dataset with rows of numbers.
             "jets/pt" is a member of a compound dataset, and "*/image" has a group for each sample.
@@ -47,6 +48,7 @@ class HDF5Source(Source):
             several rows in a chunk, is shuffled by blocks.
         unpack: Whether to apply netCDF's scale_factor, add_offset and _Unsigned, and give NaN for
             its _FillValue and missing_value. Otherwise the numbers come as they are stored.
+        storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
         limits: Ceilings on what the input may claim.
     """
 
@@ -59,16 +61,18 @@ class HDF5Source(Source):
         *,
         chunk_memory: int = DEFAULT_CHUNK_MEMORY,
         unpack: bool = True,
+        storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         order = one_of("order", order, (None, "c", "matlab"))
         chunk_memory = byte_count("chunk_memory", chunk_memory)
         unpack = flag("unpack", unpack)
-        files = hdf5_files("path", path, limits)
+        files = hdf5_files("path", path, limits, storage_options)
         repeats = None
         if fields is None:
             fields, repeats = _default_fields(files[0], limits)
-        places = places_of(fields, files, limits)
+        places = places_of(fields, files, limits, storage_options)
+        self._remote = any(is_url(file) for place in places.values() for file in place.files)
         sample_axes = _sample_axes(sample_axis, list(places))
         self._datasets: dict[str, list[DatasetInfo]] = {}
         self._rows: _core.hdf5.HDF5Source | _core.hdf5.GroupSource
@@ -149,6 +153,14 @@ class HDF5Source(Source):
         }
         lengths = [none if f.shape[:1] == [-1] else None for f in self._stored]
         return self._batch(list(values.values()), lengths, none, none, 0)
+
+    def _is_remote(self) -> bool:
+        return self._remote
+
+    def _gathers(self) -> bool:
+        """Not where finding each sample takes requests of its own: many threads do that better."""
+        indirect = any(infos[0].varying or infos[0].is_text for infos in self._datasets.values())
+        return self._remote and bool(self._datasets) and not indirect
 
     def _blocks(self) -> Blocks | None:
         if isinstance(self._rows, _core.hdf5.HDF5Source) and self._rows.drops_blocks:

@@ -23,7 +23,11 @@ _SIGNING = re.compile(
     r"|(access_)?token|sig|s[etprvs]|s[pi][rp]|srt|sk(oid|tid|[tesv]))=.*"
 )
 
-_open: weakref.WeakValueDictionary[str, RemoteObject] = weakref.WeakValueDictionary()
+_open: weakref.WeakValueDictionary[str, RemoteObject | Absent] = weakref.WeakValueDictionary()
+
+
+class Absent:
+    """Stands for an object that was looked for a moment ago, and is not there."""
 
 
 class RemoteObject:
@@ -132,15 +136,29 @@ def _endpoint(options: dict[str, Any]) -> list[Any]:
 
 def open_object(name: str, *, anew: bool = False, count: int = HEAD_BYTES) -> RemoteObject:
     """While someone holds what this gives, others who ask for the name get the same, for free."""
-    found = None if anew else _open.get(name)
+    found = None if anew else _held(name)
     if found is None:
         found = _open[str(name)] = RemoteObject(name, count)
     return found
 
 
+def hold(name: str, count: int) -> object:
+    """As `open_object`, but while the result is held, even the object's absence is known."""
+    try:
+        return open_object(name, anew=True, count=count)
+    except (FileNotFoundError, IsADirectoryError):
+        return _open.setdefault(str(name), Absent())
+
+
+def _held(name: str) -> RemoteObject | None:
+    if isinstance(found := _open.get(name), Absent):
+        raise FileNotFoundError
+    return found
+
+
 def open_for_core(name: str, count: int, timeout: float | None) -> RemoteObject:
     """With a `count`, the object is one sample's, and is read as it is now."""
-    found = None if count else _open.get(name)
+    found = None if count else _held(name)
     return found or RemoteObject(name, count or HEAD_BYTES, timeout)
 
 
