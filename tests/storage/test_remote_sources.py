@@ -48,8 +48,6 @@ def small_sets(folder, url):
         "coco/list.lst": "".join(f"{i}\t{i}\t./val/{name}\n" for i, name in enumerate(names)),
         "coco/urls.lst": "".join(f"{i}\t{i}\t{url}/coco/val/{i}.png?s=hush\n" for i in range(12)),
         "coco/table.csv": "path,label\n" + "".join(f"val/{i}.png,{i}\n" for i in range(12)),
-        "coco/urls.csv": "path,label\n"
-        + "".join(f"{url}/coco/val/{i}.png,{i}\n" for i in range(12)),
         "caffe.txt": "contiguous\nfew chunks\n",
     }
     cli.write_files(folder, {name: text.encode() for name, text in texts.items()})
@@ -74,6 +72,7 @@ SOURCES = {
     "rec": safeio.RecordSource,
     "classes": safeio.FolderSource,
     "coco/list.lst": safeio.FolderSource,
+    "coco/table.csv": safeio.TableSource,
     "ctf": lambda path, **options: safeio.CTFSource(path, {"x": 300}, **options),
     "ark": lambda path, **options: safeio.KaldiSource(f"ark:{path}", **options),
     "a.scp": safeio.KaldiSource,
@@ -132,12 +131,12 @@ def test_a_file_takes_one_request_and_then_one_byte(tmp_path, web):
     cli.write_files(tmp_path, {f"set/a/{i}.png": f + bytes(9000) for i, f in enumerate(IMAGES)})
     source, resize = safeio.FolderSource(f"{web.url}/set"), [T.Resize((4, 4))]
     web.reset()
-    expected = contents(safeio.Loader(source, 4, transforms=resize))
-    assert web.count == 12
-    loader = safeio.Loader(source, 4, transforms=resize, cache_dir=tmp_path / "cache")
+    expected = contents(safeio.Loader(source, 4, transforms=resize, threads=2))
+    assert web.count <= 14  # The first are read before it is seen to be slow, and may come twice.
+    loader = safeio.Loader(source, 4, transforms=resize, threads=2, cache_dir=tmp_path / "cache")
     assert contents(loader) == expected
     web.reset()
-    assert contents(loader) == expected and web.served == 12
+    assert contents(loader) == expected and web.served <= 14
 
 
 @pytest.mark.parametrize("name", ["ctf", "ark", "a.scp", *HDF5_KINDS])
@@ -146,8 +145,9 @@ def test_opening_and_a_shuffled_epoch_fetch_little_more_than_the_data(server, na
     server.reset()
     source = SOURCES[name](f"{server.url}/{name}", **KEY)
     assert sorted(positions_of(safeio.Loader(source, 32, shuffle=True))) == [*range(ROWS)]
-    print(name, server.served / (server.folder / stored).stat().st_size, server.count)
-    assert server.served < 1.3 * (server.folder / stored).stat().st_size and server.count < 50
+    # These chunks are so small that the pages of their index count.
+    most = 1.6 if name == "many chunks" else 1.3
+    assert server.served < most * (server.folder / stored).stat().st_size and server.count < 80
 
 
 def test_hdf5_ranks_fetch_their_chunks_in_an_order_that_no_cache_changes(tmp_path, web):

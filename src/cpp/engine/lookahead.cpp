@@ -219,7 +219,9 @@ void Lookahead::serve() {
 
 void Lookahead::fetch(const Key& key, Request& request) {
   try {
-    const auto piece = std::make_shared<Piece>(request.end - key.second);
+    std::unique_lock lock(arena_mutex_);
+    const std::shared_ptr<Piece> piece = arena_.take(request.end - key.second);
+    lock.unlock();
     {
       const Waiting waiting(request.storage->name(), piece->size);
       request.storage->read_bulk(key.second, {piece->data, piece->size});

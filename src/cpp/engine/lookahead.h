@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sources/source.h"
+#include "storage/arena.h"
 #include "storage/crew.h"
 #include "storage/remote.h"
 
@@ -59,6 +60,8 @@ class Lookahead {
   std::span<const int64_t> positions_;
   Crew& crew_;
   Fetched& fetched_;
+  std::mutex arena_mutex_;
+  Arena arena_;
 
   std::mutex mutex_;
   std::condition_variable has_room_, has_work_, has_bytes_;

@@ -1,11 +1,12 @@
 #include "storage/remote.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
+#include <set>
 
 #include "base/fork_safe_mutex.h"
 #include "storage/cached_range.h"
+#include "storage/errand.h"
+#include "storage/pages.h"
 #include "storage/terms.h"
 
 namespace safeio {
@@ -20,12 +21,36 @@ std::atomic<bool> opened_any = false;
 
 /// New memory would otherwise fault page by page, on the one thread that all requests share.
 void fault_in(std::span<uint8_t> memory) {
-  constexpr size_t kPage = 4096, kHugePage = 2 << 20;
-  void* start = memory.data();
-  if (size_t bytes = memory.size(); std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    ::madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  constexpr size_t kPage = 4096;
   for (size_t at = 0; at < memory.size(); at += kPage) memory[at] = 0;
 }
+
+/// The right to fetch a page. While it is held, this thread's read is kept as it is.
+class PageClaim {
+ public:
+  PageClaim(const Storage& storage, uint64_t offset) : key_(&storage, offset, fork_generation()) {
+    const std::lock_guard lock(scanned_mutex);
+    held = claims().insert(key_).second;
+  }
+  ~PageClaim() {
+    const std::lock_guard lock(scanned_mutex);
+    if (std::exchange(held, false)) claims().erase(key_);
+  }
+  PageClaim(const PageClaim&) = delete;
+  PageClaim& operator=(const PageClaim&) = delete;
+
+  static inline thread_local bool held = false;
+
+ private:
+  using Key = std::tuple<const Storage*, uint64_t, unsigned>;
+
+  static std::set<Key>& claims() {
+    static auto& all = *new std::set<Key>;
+    return all;
+  }
+
+  Key key_;
+};
 
 }  // namespace
 
@@ -67,7 +92,15 @@ size_t RemoteStorage::read(uint64_t offset, void* into, size_t count) {
   count = std::min<uint64_t>(count, opened_.size - std::min(offset, opened_.size));
   const std::span bytes(static_cast<uint8_t*>(into), count);
   const size_t done = copy_scanned(offset, bytes, false);
-  if (done < count && scans_ > 0) {
+  if (done < count && PageClaim::held) {
+    const auto page = std::make_shared<Piece>(count);
+    read_cached(offset, {page->data, count}, false);
+    std::memcpy(into, page->data, count);
+    const std::lock_guard lock(scanned_mutex);
+    if (scanned_bytes > kMostScanned && !scanned_.empty())
+      scanned_bytes -= scanned_.extract(scanned_.begin()).mapped().piece->size;
+    if (scanned_.emplace(offset, Scanned{page}).second) scanned_bytes += count;
+  } else if (done < count && scans_ > 0) {
     scan_on(offset + done, bytes.subspan(done));
   } else if (done < count) {
     read_cached(offset + done, bytes.subspan(done), false);
@@ -125,6 +158,27 @@ Scanning::~Scanning() {
   if (last->first + last->second.piece->size < storage_->opened_.size) return;
   scanned_bytes -= last->second.piece->size;
   storage_->scanned_.erase(last);
+}
+
+void read_page(const File& file, uint64_t offset, std::span<uint8_t> into) {
+  if (!is_url(file.path())) return file.read(offset, into.data(), into.size());
+  const std::shared_ptr<Storage> storage = file.storage();
+  const size_t count = into.size();
+  if (storage->read_at_once(offset, into.data(), count)) return;
+  const auto piece = blocking({file.path(), Request::Read, offset, count}, [=] {
+    auto page = std::make_shared<Piece>(count);
+    // It polls, since a condition would not survive a fork.
+    for (; !storage->read_at_once(offset, page->data, count);
+         std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+      if (crew_role()) check_stop();
+      const PageClaim claim(*storage, offset);
+      if (!PageClaim::held) continue;
+      storage->read(offset, page->data, count);
+      break;
+    }
+    return page;
+  });
+  std::memcpy(into.data(), piece->data, count);
 }
 
 std::string path_from(std::string_view root, std::string_view name, std::string_view access) {

@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "storage/crew.h"
+#include "storage/pages.h"
 
 namespace safeio::hdf5 {
 
@@ -80,7 +81,7 @@ Buffer Access::read(const Volume& volume, uint64_t address, uint64_t count, std:
     if (page.number != number || page.file != volume.file) {
       page.number = kNone;
       page.bytes.resize(std::min(kPage, from.size() - number * kPage));
-      from.read(number * kPage, page.bytes.data(), page.bytes.size());
+      read_page(from, number * kPage, page.bytes);
       page.file = volume.file;
       page.number = number;
     }
