@@ -138,9 +138,9 @@ def test_filters_of_hdf5plugin(tmp_path, name):
     "imports", ["safeio", "safeio, h5py, hdf5plugin", "h5py, hdf5plugin, safeio"]
 )
 def test_beside_h5py_in_either_import_order(tmp_path, imports):
-    bzip2 = pytest.importorskip("hdf5plugin").BZip2()
+    plugin = pytest.importorskip("hdf5plugin").Bitshuffle()
     data = np.arange(4000).reshape(500, 8)
-    path = write(tmp_path / "a.h5", x=(data, {"chunks": (1, 8), **bzip2}), y=(data, FILTERS[4]))
+    path = write(tmp_path / "a.h5", x=(data, {"chunks": (1, 8), **plugin}), y=(data, FILTERS[4]))
     result = run_python(
         f"""
         import sys, {imports}

@@ -153,12 +153,13 @@ OTHERS = {
     "chunked sequences": stored(RAGGED, chunks=(4,)),
     "compressed group": compressed_group,
     "sparse": lambda file, summed: write_sparse(file, "x", DATA.T * (DATA.T > 30)),
+    "bzip2": squeezed("BZip2"),
 }
 FIELDS = {"virtual": ["x"], "compressed group": ["g/x"]}
 
 
 def plugin_layouts():
-    return {name: squeezed(name) for name in ("Blosc2", "Bitshuffle", "BZip2")}
+    return {name: squeezed(name) for name in ("Blosc2", "Bitshuffle")}
 
 
 def write_all(folder, others=OTHERS, summed=SUMMED):

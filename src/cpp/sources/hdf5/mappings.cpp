@@ -161,7 +161,8 @@ class Finder {
   }
 
   void note(const Dataset& source) {
-    if ((dataset_.fan_out += source.fan_out) > 1 << 24)
+    dataset_.fan_out += source.fan_out;
+    if (dataset_.fan_out > 1 << 24)
       throw Error(ErrorKind::Limit, "the virtual dataset has over 16 million sources, with theirs");
     // A source with fewer axes is taken to be one of a stack.
     const Dims& chunk = source.filters.empty() ? source.source_chunk : source.layout.chunk;

@@ -113,6 +113,29 @@ std::optional<size_t> undo_szip(const Filter& filter, Bytes in, std::span<uint8_
   return size;
 }
 
+constexpr int kBzip2 = 307;
+
+using Bunzip = int(void* out, unsigned* out_size, const void* in, unsigned in_size, int small,
+                   int verbosity);
+
+/// Of the system's library, if it has one. The plugin loops for ever where a stream ends too soon.
+Bunzip* find_bzip2() {
+  for (const char* name : {"libbz2.so.1", "libbz2.so.1.0"}) {
+    if (void* library = ::dlopen(name, RTLD_LAZY))
+      return symbol<Bunzip>(library, "BZ2_bzBuffToBuffDecompress");
+  }
+  return nullptr;
+}
+
+Bunzip* const bunzip = find_bzip2();
+
+std::optional<size_t> undo_bzip2(Bytes in, std::span<uint8_t> out) {
+  auto size = static_cast<unsigned>(std::min<size_t>(out.size(), UINT32_MAX));
+  if (in.size() > UINT32_MAX || bunzip(out.data(), &size, in.data(), in.size(), 0, 0) != 0)
+    return std::nullopt;
+  return size;
+}
+
 std::optional<size_t> undo_plugin(const Filter& filter, Bytes in, std::span<uint8_t> out) {
   if (!is_well_framed(filter, in, out.size())) return std::nullopt;
   const Lock lock;
@@ -144,6 +167,7 @@ void add_plugin_folder(const std::string& folder) {
 }
 
 void require_foreign_filter(const Filter& filter) {
+  if (filter.id == kBzip2 && bunzip != nullptr) return;
   const Lock lock;
   if (filter.id == Filter::kSzip ? unszip != nullptr : plugin(filter.id) != nullptr) return;
   throw format_error("filter",
@@ -154,8 +178,9 @@ void require_foreign_filter(const Filter& filter) {
 }
 
 size_t undo_foreign(const Filter& filter, Bytes in, std::span<uint8_t> out) {
-  const auto size =
-      filter.id == Filter::kSzip ? undo_szip(filter, in, out) : undo_plugin(filter, in, out);
+  const auto size = filter.id == Filter::kSzip                 ? undo_szip(filter, in, out)
+                    : filter.id == kBzip2 && bunzip != nullptr ? undo_bzip2(in, out)
+                                                               : undo_plugin(filter, in, out);
   if (!size) throw Error(ErrorKind::Format, cat("its ", filter.name, " data is invalid"));
   return *size;
 }

@@ -1,4 +1,5 @@
-// All that is left to the HDF5 library, which never sees a file: Szip and the plugins.
+// Filters that are found at run time: Szip, bzip2, and the plugins of the HDF5 library, which never
+// sees a file.
 #pragma once
 
 #include <string>

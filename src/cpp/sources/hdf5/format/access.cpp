@@ -21,7 +21,7 @@ uint64_t Volume::place_of(uint64_t address) const {
 
 const Moves* Files::keep(size_t file, Moves moves) {
   const std::lock_guard lock(mutex_);
-  return &moves_.try_emplace(file, std::move(moves)).first->second;
+  return &moves_.emplace(file, std::move(moves)).first->second;
 }
 
 Files::Node Files::find(const Key& key) {

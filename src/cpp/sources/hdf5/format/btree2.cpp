@@ -64,7 +64,8 @@ void BTree2::for_each(Access& access, const std::function<void(Cursor)>& visit) 
     const Child node = todo.back();
     todo.pop_back();
     const Files::Node bytes = read(access, node);
-    if ((total += bytes->size()) > volume_.size) throw_damaged(part_, "its nodes overlap");
+    total += bytes->size();
+    if (total > volume_.size) throw_damaged(part_, "its nodes overlap");
     for (uint64_t i = 0; i < node.records; ++i) visit({record(*bytes, i), volume_.widths, part_});
     for (uint64_t i = 0; node.depth > 0 && i <= node.records; ++i)
       todo.push_back(child(*bytes, node, i));

@@ -67,9 +67,9 @@ void refuse_if_locked(const File& file) {
   const char* setting = std::getenv("HDF5_USE_FILE_LOCKING");
   if (setting != nullptr && (setting == std::string("FALSE") || setting == std::string("0")))
     return;
-  const std::shared_ptr<Storage> storage = file.storage();
+  const std::shared_ptr<Storage>& storage = file.storage();
   if (storage->descriptor() < 0) return;
-  const bool locked = blocking({storage->name(), Request::Lock}, [storage] {
+  const bool locked = blocking({storage->name(), Request::Lock}, [storage = storage] {
     if (::flock(storage->descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
     ::flock(storage->descriptor(), LOCK_UN);
     return false;
