@@ -19,6 +19,7 @@ BUNDLED = (
     *("opencv", "libjpeg-turbo", "libpng", "tiff", "libwebp", "hdf5", "libaec"),
     *("libdeflate", "libzstd", "zlib", "highway", "pybind11", "libstdcxx"),
     *("giflib", "libavif", "dav1d", "openjpeg", "lerc", "liblzma-static"),
+    *("c-blosc", "lz4", "simdjson"),
 )
 
 

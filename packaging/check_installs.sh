@@ -62,8 +62,9 @@ check_wheel() {
   wheel=$(find "$root/dist" -name "*-$tag-manylinux*.whl" | sort -V | tail -n 1) || true
   [[ -n $wheel ]] || fail "dist/ has no wheel for $tag; run packaging/wheel.sh first"
   pip install --quiet --only-binary :all: "$wheel"
-  pip install --quiet --target tools pyelftools
+  pip install --quiet --only-binary :all: --target tools pyelftools imagecodecs pillow tifffile
   PYTHONPATH=tools python "$here/audit_wheel.py" "$wheel"
+  PYTHONPATH=tools python "$here/check_codecs.py"
   pip install --quiet --no-deps --target unpacked "$wheel"
   pythons=$(neighbor_pythons)
   for python in $pythons; do

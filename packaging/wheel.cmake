@@ -16,8 +16,8 @@ add_link_options(-static-libstdc++ "LINKER:--gc-sections" "LINKER:-z,relro,-z,no
 # apart, so that no exception crosses between our libstdc++ and, say, PyTorch's.
 add_compile_definitions(PYBIND11_COMPILER_TYPE="safeio")
 
-# A static libtiff or libavif does not bring the libraries of its codecs with it.
-foreach(name dav1d webp sharpyuv zstd lzma Lerc deflate jpeg z)
+# A static libtiff, libavif or Blosc does not bring the libraries of its codecs with it.
+foreach(name dav1d webp sharpyuv lz4 zstd lzma Lerc deflate jpeg z)
   find_library(bundled_${name} lib${name}.a REQUIRED)
   string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${bundled_${name}}\"")
 endforeach()
@@ -25,3 +25,8 @@ endforeach()
 # HDF5 converts half floats with routines that manylinux's libgcc_s lacks. The archive has them,
 # and no unwinder.
 string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -lgcc")
+
+# Parsing these again for each file would be much of the build.
+cmake_language(DEFER CALL target_precompile_headers safeio_core PRIVATE <algorithm> <array> <atomic>
+  <cmath> <condition_variable> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional>
+  <span> <sstream> <string> <thread> <unordered_map> <variant> <vector>)

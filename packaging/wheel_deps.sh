@@ -149,6 +149,20 @@ from_conda() {
   keep_licenses "$package" "$(basename "$folder" | rev | cut -d- -f2 | rev)" "$folder"/info/licenses/*
 }
 
+# Most of OpenCV's build time goes to code that the linker would drop. If safeio comes to call
+# something that is removed here, audit_wheel.py names the symbol.
+trim_opencv() {
+  find modules/imgproc/src -maxdepth 1 -name '*.cpp' -regextype posix-extended \
+    ! -regex '.*/(color|color_[a-z.]*|demosaicing|drawing|hershey_fonts|imgwarp.*|resize.*|tables)\.cpp' \
+    -delete
+  rm modules/core/src/{async,batch_distance,bindings_utils,command_line_parser,conjugate_gradient}.cpp \
+    modules/core/src/{directx,downhill_simplex,dxt,kmeans,lda,lpsolver,pca,va_intel,persistence*}.cpp \
+    modules/core/src/{convert_c,matrix_c,stat_c,datastructs,norm*,minmax*,out}.cpp
+  # Only the conversions of channels and of types are worth a copy for each instruction set.
+  sed -i -E '/\((color_rgb|convert) /! s/^(ocv_add_dispatched_file\(\w+) .*/\1)/' \
+    modules/{core,imgproc}/CMakeLists.txt
+}
+
 # from_opencv_sdist VERSION OPTION...
 from_opencv_sdist() {
   local version=$1
@@ -161,6 +175,7 @@ from_opencv_sdist() {
   mkdir opencv
   tar -xf opencv?python?headless-"$version".tar.gz -C opencv --strip-components 1
   cd opencv/opencv
+  trim_opencv
   cmake_install . "$@"
   keep_licenses opencv "${version%.*}" LICENSE COPYRIGHT modules/core/3rdparty/SoftFloat/COPYING.txt
 }
@@ -220,6 +235,11 @@ step dav1d from_upstream dav1d COPYING meson_install -D{logging,enable_tools,ena
 SUITE=$NEXT_SUITE step libavif from_debian libavif LICENSE cmake_install . \
   -DAVIF_CODEC_DAV1D=SYSTEM -DAVIF_LIBYUV=OFF
 
+step lz4 from_upstream lz4 lib/LICENSE cmake_install build/cmake -DLZ4_BUILD_CLI=OFF
+step blosc from_upstream c-blosc LICENSE.txt cmake_install . \
+  -DBUILD_{SHARED,TESTS,FUZZERS,BENCHMARKS}=OFF -DPREFER_EXTERNAL_{LZ4,ZLIB,ZSTD}=ON
+step simdjson from_upstream simdjson LICENSE cmake_install .
+
 step opencv from_opencv_sdist "$OPENCV_SDIST" -DBUILD_LIST=core,imgproc,imgcodecs \
   -DBUILD_{ZLIB,JPEG,PNG,TIFF,WEBP,TESTS,PERF_TESTS,EXAMPLES,JAVA,opencv_apps}=OFF \
   -DWITH_{IPP,ITT,OPENCL,OPENEXR,OPENJPEG,JASPER,AVIF,GDAL,GDCM,LAPACK,EIGEN,VA,VA_INTEL}=OFF \
@@ -229,7 +249,8 @@ step opencv from_opencv_sdist "$OPENCV_SDIST" -DBUILD_LIST=core,imgproc,imgcodec
 step highway from_debian highway 'LICENSE LICENSE-BSD3' cmake_install . -DHWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}=OFF
 # Szip for HDF5. conda-forge has it only as shared libraries, which auditwheel copies and renames.
 step libaec from_conda libaec lib/lib{sz.so,sz.so.2,aec.so.0} include/{szlib,libaec}.h
+# safeio calls it only for the rarer filters, so it is optimized little.
 step hdf5 from_debian hdf5 'COPYING COPYING_LBNL_HDF5' install_hdf5 \
   -DHDF5_BUILD_{TOOLS,UTILS,EXAMPLES,HL_LIB,CPP_LIB,FORTRAN,JAVA}=OFF \
   -DHDF5_ENABLE_{Z_LIB_SUPPORT,SZIP_SUPPORT,SZIP_ENCODING}=ON \
-  -DHDF5_DISABLE_COMPILER_WARNINGS=ON
+  -DHDF5_DISABLE_COMPILER_WARNINGS=ON -DCMAKE_C_FLAGS_RELEASE='-O1 -DNDEBUG'
