@@ -122,6 +122,7 @@ def safeio_loader(kind: str, path: str, **options: Any) -> Callable[[], Any]:
     if "://" in path:
         importlib.import_module("fsspec.implementations.http")
     if kind == "parquet":
+        importlib.import_module("pyarrow.compute")
         importlib.import_module("pyarrow.parquet")
     source, train = getattr(safeio, FORMATS[kind][0]), WORKLOADS["train"]
     options |= {"transforms": steps(train), "shuffle": True, "threads": THREADS}

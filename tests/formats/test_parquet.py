@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import safeio
 from safeio import TableSource
+from support.data import run_python
 from support.memory import column, shade, shades
 from support.parquet import FIELDS, spoil, write_shards
 
@@ -327,6 +328,14 @@ def test_a_forked_child_goes_on_in_mid_epoch(heavy):
             os._exit(2)
     assert shades(batches) == expected
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_opening_and_reading_do_not_import_pandas():
+    write_shards("set", [[2, 2]])
+    run_python(
+        f"import sys, safeio; source = safeio.TableSource('set', {FIELDS}); "
+        "assert (source[3]['label'], 'pandas' in sys.modules) == (3, False)"
+    )
 
 
 def test_files_without_rows_are_an_empty_source():

@@ -95,13 +95,22 @@ def _is_list(kind: Any) -> bool:
 
 def _nulls(values: Any) -> NDArray[np.bool_]:
     may_have = values.null_count or _is(values.type, "dictionary")  # Whose entries may be null too.
-    return np.asarray(values.is_null(), bool) if may_have else np.zeros(len(values), bool)
+    return _numbers(values.is_null()) if may_have else np.zeros(len(values), bool)
 
 
 def _numbers(values: Any) -> NDArray[Any]:
-    if values.null_count and not _is(values.type, "floating"):
-        values = values.fill_null(False if _is(values.type, "boolean") else 0)
-    return np.asarray(values)
+    """With 0 for a null. Arrow's own conversion imports pandas, which takes longer than opening."""
+    dtype = np.dtype(values.type.to_pandas_dtype())
+    parts = [np.empty(0, dtype)]
+    for chunk in filter(len, getattr(values, "chunks", [values])):
+        data, end = chunk.buffers()[1], chunk.offset + len(chunk)
+        if dtype.kind == "b":
+            data = np.unpackbits(np.frombuffer(data, np.uint8), count=end, bitorder="little")
+        parts.append(np.frombuffer(data, dtype, end)[chunk.offset :])
+    numbers = np.concatenate(parts)
+    if values.null_count:
+        numbers[_nulls(values)] = 0
+    return numbers
 
 
 def _cells(values: Any) -> Cells:

@@ -55,7 +55,7 @@ def label_field(
     if form.shape and not is_text:
         return Field(name, form), given or own or []
     kind = frame.type_of(name)
-    distinct = pa.array([], kind)
+    distinct = pa.nulls(0, kind)  # `pa.array` would import pandas, which takes longer than opening.
     if given if is_text else (form.dtype.kind in "ib" and (own or not given)):
         labels, classes = numbered(distinct)  # No row's label depends on the other rows.
         return Field(name, labels.form, lambda values: numbered(values)[0]), classes
