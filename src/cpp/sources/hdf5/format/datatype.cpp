@@ -77,7 +77,7 @@ Datatype parse_member(Cursor& at, unsigned version, uint64_t size, int depth) {
     at.require(rank <= 4, "a member has too many axes");
     at.skip(11);
     for (int i = 0; i < 4; ++i) sides.push_back(at.number(4));
-    sides.resize(rank);
+    sides.erase(sides.begin() + static_cast<ptrdiff_t>(rank), sides.end());
   }
   Datatype member = parse(at, depth);
   if (!sides.empty()) member = array_of(std::move(member), std::move(sides), at);
