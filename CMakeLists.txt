@@ -13,11 +13,13 @@ option(SAFEIO_PYTHON "Build the Python extension" ON)
 option(SAFEIO_NATIVE_TESTS "Build the sanitizers' driver and the fuzz targets" OFF)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 
 # The core holds no Python, so that sanitizers and fuzzers link it directly.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/cpp/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/cpp/bindings/")
 add_library(safeio_core STATIC ${core_sources})
+safeio_compile_by_folder(safeio_core)
 target_include_directories(safeio_core PUBLIC src/cpp)
 target_link_libraries(safeio_core PUBLIC safeio_dependencies)
 # A fused multiply-add rounds differently, and pixels must not depend on the processor.
@@ -35,7 +37,7 @@ if(SAFEIO_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS src/cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE safeio_core)
-  target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/numpy.h> <pybind11/stl.h>)
+  set_target_properties(_core PROPERTIES UNITY_BUILD_BATCH_SIZE 12)
   target_compile_options(_core PRIVATE -O1) # Glue only; this halves its build time.
   # With one exported symbol, the module cannot clash with cv2's or h5py's copy of a library.
   target_link_options(_core PRIVATE "LINKER:--as-needed"

@@ -106,9 +106,9 @@ void bind_shards(py::module_& module) {
   py::class_<Wish>(module, "Wish")
       .def(py::init<std::string, Strings, bool, bool>(), "name"_a, "parts"_a, "optional"_a,
            "varying"_a);
-  py::class_<Column>(module, "Column")
-      .def_readonly("field", &Column::field)
-      .def_readonly("text", &Column::text);
+  py::class_<shards::Column>(module, "Column")
+      .def_readonly("field", &shards::Column::field)
+      .def_readonly("text", &shards::Column::text);
 
   py::class_<ShardFiles, std::shared_ptr<ShardFiles>>(module, "ShardFiles")
       .def(py::init(&open_files), "format"_a, "shards"_a, "most_bytes"_a = py::none())
@@ -120,7 +120,8 @@ void bind_shards(py::module_& module) {
   bind_set(module);
 
   py::class_<ShardSource, Source, std::shared_ptr<ShardSource>>(module, "ShardSource")
-      .def(py::init<std::shared_ptr<ShardSet>, std::vector<Column>>(), "shards"_a, "columns"_a)
+      .def(py::init<std::shared_ptr<ShardSet>, std::vector<shards::Column>>(), "shards"_a,
+           "columns"_a)
       .def(
           "keys",
           [](const ShardSource& source, const Flat<int64_t>& index) {

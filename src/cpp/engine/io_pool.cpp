@@ -11,7 +11,7 @@
 namespace safeio {
 namespace {
 
-constexpr size_t kMostThreads = 128, kMostTasks = 1024;
+constexpr size_t kMostIoThreads = 128, kMostTasks = 1024;
 constexpr size_t kFewTasks = 128;  // Where each is work that a pass which ends early has wasted.
 constexpr size_t kAdviceDistance = 256, kAdviceStep = 16, kAdviseFor = 4096, kFetchFor = 2048;
 
@@ -36,7 +36,7 @@ IoPool::IoPool(const Source& source, std::span<const int64_t> positions, size_t 
       positions_(positions),
       crew_(crew),
       next_(first_place),
-      most_threads_(std::clamp<size_t>(share_of_descriptors(), 1, kMostThreads)),
+      most_threads_(std::clamp<size_t>(share_of_descriptors(), 1, kMostIoThreads)),
       most_tasks_(kMostTasks) {
   if (const size_t fetchers = fetchers_of(source); fetchers > 0) {
     fetch_until_ = positions.size();
@@ -194,7 +194,7 @@ void IoPool::fetch_next(std::unique_lock<std::mutex>& lock, std::unique_ptr<Read
     stride_ = std::clamp<size_t>(cheap ? std::max(stride_, 4 * rows) : rows / 2, 2, kLongestStride);
   }
   if (slow) {
-    const size_t reach = std::max(kFetchFor, kMostThreads * (task.end - first));
+    const size_t reach = std::max(kFetchFor, kMostIoThreads * (task.end - first));
     fetch_until_ = std::max(fetch_until_.load(), next_ + reach);
   }
   task.done = true;

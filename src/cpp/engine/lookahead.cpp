@@ -14,7 +14,7 @@ constexpr size_t kRipePlaces = 5 << 16, kMostPlaces = 3 * kRipePlaces;
 
 constexpr uint64_t kLargestRequest = 4 << 20, kGap = 4096, kMostInFlight = 128 << 20;
 constexpr uint64_t kLargestWish = kBudget / 4;  // A larger one may be a damaged span.
-constexpr size_t kMostThreads = 128, kUrgentPlaces = 256;
+constexpr size_t kMostRequests = 128, kUrgentPlaces = 256;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ Lookahead::Lookahead(const Source& source, std::span<const int64_t> positions, s
       walked_(first_place),
       passed_(first_place),
       most_threads_(std::clamp<size_t>(share_of_descriptors() / (own_terms().cache ? 4 : 1), 1,
-                                       kMostThreads)) {}
+                                       kMostRequests)) {}
 
 void Lookahead::await(size_t end) {
   std::unique_lock lock(mutex_);

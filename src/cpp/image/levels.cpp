@@ -7,7 +7,6 @@
 namespace safeio {
 namespace {
 
-using Kind = LevelChange::Kind;
 using Histogram = std::array<int64_t, 256>;
 
 template <class Level>
@@ -46,26 +45,27 @@ Table equalize(const Histogram& counts) {
 }
 
 bool reads_histogram(LevelChange change) {
-  return change.kind == Kind::Autocontrast || change.kind == Kind::Equalize;
+  return change.kind == LevelChange::Kind::Autocontrast ||
+         change.kind == LevelChange::Kind::Equalize;
 }
 
 Table table_of(LevelChange change, const Histogram& counts) {
   const float amount = change.amount;
   switch (change.kind) {
-    case Kind::Invert:
+    case LevelChange::Kind::Invert:
       return tabulate([](int x) { return 255 - x; });
-    case Kind::Solarize:
+    case LevelChange::Kind::Solarize:
       return tabulate([=](int x) { return static_cast<float>(x) >= amount ? 255 - x : x; });
-    case Kind::SolarizeAdd:
+    case LevelChange::Kind::SolarizeAdd:
       return tabulate(
           [=](int x) { return clamped(static_cast<float>(x) + (x < 128 ? amount : 0)); });
-    case Kind::Posterize:
+    case LevelChange::Kind::Posterize:
       return tabulate([=](int x) { return x & 0xFF00 >> static_cast<int>(amount); });
-    case Kind::Brightness:
+    case LevelChange::Kind::Brightness:
       return tabulate([=](int x) { return clamped(static_cast<float>(x) * amount); });
-    case Kind::Autocontrast:
+    case LevelChange::Kind::Autocontrast:
       return autocontrast(counts);
-    case Kind::Equalize:
+    case LevelChange::Kind::Equalize:
       return equalize(counts);
   }
   return kUnchanged;

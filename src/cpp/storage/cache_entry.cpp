@@ -9,7 +9,7 @@ namespace safeio {
 namespace {
 
 /// The key and the pages' checksums follow it.
-struct Head {
+struct EntryHead {
   uint32_t checksum;  ///< Of the rest, up to the value.
   uint32_t key_size;
   uint64_t value_size;
@@ -40,26 +40,26 @@ std::optional<CacheEntry> CacheEntry::open(const std::string& path, std::string_
   if (!entry.file_ || ::fstat(entry.file_.get(), &status) != 0) return std::nullopt;
   // The file's size bounds the number of pages, so one read brings the whole head.
   const auto size = static_cast<uint64_t>(status.st_size);
-  const size_t table = sizeof(Head) + key.size();
+  const size_t table = sizeof(EntryHead) + key.size();
   if (size < table) return std::nullopt;
   std::vector<uint8_t> first(std::min(size, table + pages_in(size) * sizeof(uint32_t)));
   if (!read_fully(entry.file_, 0, first.data(), first.size())) return std::nullopt;
 
-  const auto head = load<Head>(first.data());
+  const auto head = load<EntryHead>(first.data());
   if (head.key_size != key.size() || head.value_size > size) return std::nullopt;
   entry.size_ = head.value_size;
   entry.start_ = table + pages_in(entry.size_) * sizeof(uint32_t);
   if (entry.start_ + entry.size_ != size) return std::nullopt;
   const Bytes stored = Bytes(first).first(entry.start_);
   if (checksum_of_head(stored) != head.checksum) return std::nullopt;
-  if (as_text(stored.subspan(sizeof(Head), key.size())) != key) return std::nullopt;
+  if (as_text(stored.subspan(sizeof(EntryHead), key.size())) != key) return std::nullopt;
   entry.checksums_.resize(pages_in(entry.size_));
   std::ranges::copy(stored.subspan(table), reinterpret_cast<uint8_t*>(entry.checksums_.data()));
   return entry;
 }
 
 std::vector<uint8_t> CacheEntry::head_for(std::string_view key, std::span<const Bytes> parts) {
-  Head head{0, static_cast<uint32_t>(key.size()), 0};
+  EntryHead head{0, static_cast<uint32_t>(key.size()), 0};
   std::vector<uint32_t> checksums;
   for (Bytes part : parts) {
     while (!part.empty()) {

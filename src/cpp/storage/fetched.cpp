@@ -6,7 +6,8 @@
 namespace safeio {
 namespace {
 
-constexpr uint64_t kBudget = 256 << 20, kLargestPiece = kBudget / 4, kLargestJoined = 4 << 20;
+constexpr uint64_t kMostFetched = 256 << 20, kLargestPiece = kMostFetched / 4,
+                   kLargestJoined = 4 << 20;
 
 thread_local Fetched* this_store = nullptr;
 thread_local Fetched::Share* this_share = nullptr;
@@ -78,7 +79,7 @@ void Fetched::fetch(Address start, uint64_t count, const Fill& fill) {
       store.hold(entry, share);
       share.shared = true;
       start.offset = end_of(entry);
-    } else if (store.bytes_ + count > kBudget && share.first_place >= store.demanded_) {
+    } else if (store.bytes_ + count > kMostFetched && share.first_place >= store.demanded_) {
       store.has_room_.wait(lock);
     } else {
       break;
@@ -144,7 +145,7 @@ void Fetched::demand(size_t place) {
 
 bool Fetched::full() {
   const std::lock_guard lock(mutex_);
-  return bytes_ >= kBudget;
+  return bytes_ >= kMostFetched;
 }
 
 void Fetched::release(Share& share) {

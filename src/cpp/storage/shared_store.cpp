@@ -17,7 +17,7 @@ constexpr uint64_t kProbes = 16;
 constexpr uint64_t kBytesABlock = 64 << 10;  ///< More than they take on average, by far.
 
 /// The key and the block follow it.
-struct Head {
+struct BlockHead {
   uint32_t key_size, block_size;
 };
 
@@ -58,8 +58,8 @@ Bytes SharedStore::find(std::string_view key) const {
   for (uint64_t probe = 0; probe < kProbes; ++probe) {
     const uint64_t at = table.slot(key, probe);
     if (at == 0) break;
-    const uint8_t* stored = table.memory->data() + at + sizeof(Head);
-    const auto head = load<Head>(stored - sizeof(Head));
+    const uint8_t* stored = table.memory->data() + at + sizeof(BlockHead);
+    const auto head = load<BlockHead>(stored - sizeof(BlockHead));
     if (as_text({stored, head.key_size}) == key) return {stored + head.key_size, head.block_size};
   }
   return {};
@@ -67,7 +67,7 @@ Bytes SharedStore::find(std::string_view key) const {
 
 void SharedStore::insert(std::string_view key, Bytes block) {
   const Table& table = *table_;
-  const Head head{static_cast<uint32_t>(key.size()), static_cast<uint32_t>(block.size())};
+  const BlockHead head{static_cast<uint32_t>(key.size()), static_cast<uint32_t>(block.size())};
   const uint64_t size = sizeof head + key.size() + block.size();
   uint64_t probe = 0, used = table.used();
   while (probe < kProbes && table.slot(key, probe) != 0) ++probe;

@@ -7,7 +7,7 @@
 namespace safeio {
 namespace {
 
-constexpr uint64_t kGap = 512, kLargestRequest = 4 << 20, kBudget = 256 << 20;
+constexpr uint64_t kGap = 512, kLargestRequest = 4 << 20, kMostWished = 256 << 20;
 
 struct Wish {
   const void* owner;
@@ -41,7 +41,7 @@ ReadAhead::ReadAhead(const std::function<void()>& wish) {
   try {
     const Recording recording([&](const File& file, uint64_t offset, uint64_t count) {
       bytes += count;
-      if (is_url(file.path()) && bytes <= kBudget)
+      if (is_url(file.path()) && bytes <= kMostWished)
         wishes.push_back({file.identity().get(), offset, offset + count, file.storage()});
     });
     wish();

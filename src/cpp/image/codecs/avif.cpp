@@ -123,18 +123,18 @@ class Avif {
                                                                        avifDecoderDestroy};
 };
 
-bool recognises(std::string_view file) {
+bool is_avif(std::string_view file) {
   const avifROData data{reinterpret_cast<const uint8_t*>(file.data()), file.size()};
   return avifPeekCompatibleFileType(&data) != 0 ||
          (file.size() >= 12 && file.substr(4).starts_with("ftypavi"));
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) { return Avif(file, limits).header(); }
+ImageHeader avif_header(Bytes file, const Limits& limits) { return Avif(file, limits).header(); }
 
-View decode(const Decoding& job) { return Avif(job.file, job.limits).decode(job); }
+View decode_avif(const Decoding& job) { return Avif(job.file, job.limits).decode(job); }
 
 }  // namespace
 
-const Codec kAvif{recognises, read_header, decode};
+const Codec kAvif{is_avif, avif_header, decode_avif};
 
 }  // namespace safeio

@@ -5,12 +5,12 @@
 namespace safeio {
 namespace {
 
-bool recognises(std::string_view file) {
+bool is_bmp(std::string_view file) {
   return file.size() >= 18 && file.starts_with("BM") && static_cast<uint8_t>(file[14]) <= 124 &&
          file.substr(15, 3) == std::string_view("\0\0\0", 3);
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader bmp_header(Bytes file, const Limits& limits) {
   require_bytes(file, 30, "BMP");
   const bool old = load<uint32_t>(&file[14]) == 12;
   const int64_t width = old ? load<uint16_t>(&file[18]) : load<int32_t>(&file[18]);
@@ -26,7 +26,7 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
   return {.format = "BMP", .size = size, .channels = alpha ? 4 : 3, .indexed = depth <= 8};
 }
 
-View decode(const Decoding& job) {
+View decode_bmp(const Decoding& job) {
   if (job.want != Want::Labels) return decode_with_opencv(job);
   // With a palette whose greys are their own indexes, the picture is the indexes.
   const Bytes file = job.file;
@@ -44,6 +44,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kBmp{recognises, read_header, decode};
+const Codec kBmp{is_bmp, bmp_header, decode_bmp};
 
 }  // namespace safeio

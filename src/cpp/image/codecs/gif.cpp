@@ -110,13 +110,13 @@ class Gif {
   std::unique_ptr<GifFileType, decltype(&close)> gif_{nullptr, close};
 };
 
-bool recognises(std::string_view file) {
+bool is_gif(std::string_view file) {
   return file.starts_with("GIF87a") || file.starts_with("GIF89a");
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) { return Gif(file).header(limits); }
+ImageHeader gif_header(Bytes file, const Limits& limits) { return Gif(file).header(limits); }
 
-View decode(const Decoding& job) {
+View decode_gif(const Decoding& job) {
   Gif gif(job.file);
   const bool labels = job.want == Want::Labels;
   const View indexes = make_image(labels ? job.pixels : job.spare, job.header.size, 1);
@@ -133,6 +133,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kGif{recognises, read_header, decode};
+const Codec kGif{is_gif, gif_header, decode_gif};
 
 }  // namespace safeio

@@ -139,15 +139,15 @@ View assemble(const opj_image_t& image, Colours colours, int64_t white, const Vi
   return colours == Colours::Cmyk ? dense_view(out.data, out.size(), 3, out.dtype) : out;
 }
 
-bool recognises(std::string_view file) {
+bool is_jpeg2000(std::string_view file) {
   return file.starts_with("\xFF\x4F\xFF\x51") || file.starts_with("\0\0\0\x0CjP  "sv);
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader jpeg2000_header(Bytes file, const Limits& limits) {
   return read_jpeg2000_header(file, limits).image;
 }
 
-View decode(const Decoding& job) {
+View decode_jpeg2000(const Decoding& job) {
   const Jpeg2000Header header = read_jpeg2000_header(job.file, job.limits);
   const bool labels = job.want == Want::Labels, indexes = labels && header.image.indexed;
   const Owned<opj_image_t> image = Reading(job.file).decode(header.boxed, indexes);
@@ -165,6 +165,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kJpeg2000{recognises, read_header, decode};
+const Codec kJpeg2000{is_jpeg2000, jpeg2000_header, decode_jpeg2000};
 
 }  // namespace safeio

@@ -128,9 +128,9 @@ class PngReader {
   png_infop info_;
 };
 
-bool recognises(std::string_view file) { return file.starts_with("\x89PNG"); }
+bool is_png(std::string_view file) { return file.starts_with("\x89PNG"); }
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader png_header(Bytes file, const Limits& limits) {
   if (file.size() < 33) throw decode_error("the PNG ends inside its header");
   if (as_text(file.subspan(4, 4)) != "\r\n\x1A\n" || as_text(file.subspan(12, 4)) != "IHDR") {
     throw decode_error("the PNG's header is damaged (was it copied as text?)");
@@ -157,7 +157,7 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
   return header.with_bits(file[24]);
 }
 
-View decode(const Decoding& job) {
+View decode_png(const Decoding& job) {
   PngReader reader(job.file, job.fill);
   const auto failure = [&] {
     if (reader.message().ends_with("of memory")) throw std::bad_alloc();
@@ -180,6 +180,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kPng{recognises, read_header, decode};
+const Codec kPng{is_png, png_header, decode_png};
 
 }  // namespace safeio

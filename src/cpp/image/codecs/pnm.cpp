@@ -8,7 +8,7 @@
 namespace safeio {
 namespace {
 
-bool recognises(std::string_view file) {
+bool is_pnm(std::string_view file) {
   return file.size() >= 3 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6' &&
          std::isspace(static_cast<uint8_t>(file[2])) != 0;
 }
@@ -74,7 +74,7 @@ class Pnm {
   const int64_t width, height, maximum;
 };
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader pnm_header(Bytes file, const Limits& limits) {
   const Pnm pnm(file);
   const Size size = claimed_size("PNM", pnm.width, pnm.height, limits);
   require_room("PNM", size, file.size(), pnm.bitmap ? size.area() / 8 : size.area());
@@ -84,7 +84,7 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
   return header;
 }
 
-View decode(const Decoding& job) {
+View decode_pnm(const Decoding& job) {
   Pnm pnm(job.file);
   const bool stretched_right =
       pnm.maximum == 255 || pnm.maximum == 65535 || (pnm.plain && pnm.maximum < 255);
@@ -103,6 +103,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kPnm{recognises, read_header, decode};
+const Codec kPnm{is_pnm, pnm_header, decode_pnm};
 
 }  // namespace safeio

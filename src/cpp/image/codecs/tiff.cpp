@@ -95,12 +95,12 @@ struct Meaning {
   Model model = Model::Bands;
 };
 
-bool recognises(std::string_view file) {
+bool is_tiff(std::string_view file) {
   return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
                              [&](std::string_view start) { return file.starts_with(start); });
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader tiff_header(Bytes file, const Limits& limits) {
   const TiffFile tiff(file, limits);
   const Meaning meaning(tiff);
   const int orientation = tiff.tag<uint16_t>(TIFFTAG_ORIENTATION, 1);
@@ -211,7 +211,7 @@ void check_predictor(uint16_t compression, const Decoding& job) {
   }
 }
 
-View decode(const Decoding& job) {
+View decode_tiff(const Decoding& job) {
   TiffFile tiff(job.file, job.limits);
   check_predictor(tiff.compression(), job);
   const View image = decode_page(tiff, job);
@@ -223,6 +223,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kTiff{recognises, read_header, decode};
+const Codec kTiff{is_tiff, tiff_header, decode_tiff};
 
 }  // namespace safeio

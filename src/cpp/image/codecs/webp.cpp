@@ -10,11 +10,11 @@
 namespace safeio {
 namespace {
 
-bool recognises(std::string_view file) {
+bool is_webp(std::string_view file) {
   return file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WEBP";
 }
 
-ImageHeader read_header(Bytes file, const Limits& limits) {
+ImageHeader webp_header(Bytes file, const Limits& limits) {
   require_bytes(file, std::max<uint64_t>(30, uint64_t{load<uint32_t>(&file[4])} + 7), "WebP");
   const std::string_view kind = as_text(file.subspan(12, 4));
   int64_t width = load<uint16_t>(&file[26]) & 0x3FFF, height = load<uint16_t>(&file[28]) & 0x3FFF;
@@ -47,7 +47,7 @@ ImageHeader read_header(Bytes file, const Limits& limits) {
   return header;
 }
 
-View decode(const Decoding& job) {
+View decode_webp(const Decoding& job) {
   const bool animated = as_text(job.file.subspan(12, 4)) == "VP8X" && (job.file[20] & 0x02) != 0;
   if (!animated) return decode_with_opencv(job);
   const WebPData data{job.file.data(), job.file.size()};
@@ -66,6 +66,6 @@ View decode(const Decoding& job) {
 
 }  // namespace
 
-const Codec kWebp{recognises, read_header, decode};
+const Codec kWebp{is_webp, webp_header, decode_webp};
 
 }  // namespace safeio

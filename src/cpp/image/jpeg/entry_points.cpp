@@ -15,11 +15,11 @@ struct [[gnu::packed]] Head {
   uint16_t columns;
 };
 
-constexpr size_t kSpare = sizeof(uint64_t) - 1;
+constexpr size_t kSpareBytes = sizeof(uint64_t) - 1;
 
 /// What a photograph's points take.
 size_t likely_bytes(size_t columns, int rows) {
-  return sizeof(Head) + kSpare + 2 * columns + columns * rows * 11 / 2;
+  return sizeof(Head) + kSpareBytes + 2 * columns + columns * rows * 11 / 2;
 }
 
 /// Random crops start mostly near the left edge, so the gaps widen from there, and the right half
@@ -78,7 +78,7 @@ Bytes EntryPoints::pack() {
   }
 
   size_t at = 8 * (sizeof head + 2 * (columns_.size() - 1));
-  packed_.assign((at + point_bits * (points_.size() - 1)) / 8 + 1 + kSpare, 0);
+  packed_.assign((at + point_bits * (points_.size() - 1)) / 8 + 1 + kSpareBytes, 0);
   std::memcpy(packed_.data(), &head, sizeof head);
   for (size_t i = 1; i < columns_.size(); ++i)
     std::memcpy(&packed_[sizeof head + 2 * (i - 1)], &columns_[i], 2);
@@ -101,7 +101,7 @@ bool EntryPoints::unpack(Bytes packed, Size mcus, int bottom) {
   size_t at = 8 * (sizeof head + 2 * (head.columns - size_t{1}));
   const size_t point_bits = head.bits[0] + head.bits[1] + head.bits[2] + head.bits[3];
   if (packed.size() !=
-      (at + point_bits * (size_t{head.columns} * mcus.height - 1)) / 8 + 1 + kSpare)
+      (at + point_bits * (size_t{head.columns} * mcus.height - 1)) / 8 + 1 + kSpareBytes)
     return false;
 
   mcus_ = mcus;

@@ -9,7 +9,7 @@ namespace safeio::jpeg {
 namespace {
 
 /// Room for whole vectors at the end of a row.
-constexpr ptrdiff_t kSpare = 128;
+constexpr ptrdiff_t kSpareColumns = 128;
 
 void read_quantiser(Bytes stored, std::array<int16_t, 64>& quantiser) {
   for (size_t i = 0; i < 64; ++i) {
@@ -51,7 +51,7 @@ void Painter::start(const Frame& frame, Size sampling, Rect rect, int channels, 
     plane.block_size =
         i == 0 ? Size{side, side} : Size{std::min(mcu_.width, 8), std::min(mcu_.height, 8)};
     plane.row_values = row_values(size_t(width) * plane.blocks.width);
-    plane.stride = (ptrdiff_t{width} * mcu_.width + kSpare) / 64 * 64;
+    plane.stride = (ptrdiff_t{width} * mcu_.width + kSpareColumns) / 64 * 64;
     values += plane.row_values * plane.blocks.height;
     bytes += 2 * plane.stride * mcu_.height;
   }

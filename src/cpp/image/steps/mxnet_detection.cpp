@@ -49,9 +49,9 @@ int pixels(float share, int side) { return static_cast<int>(share * static_cast<
 
 /// Plans one image. As in MXNet, boxes follow a crop or a border from before its rounding to
 /// pixels.
-class Planner {
+class DetectionPlanner {
  public:
-  Planner(const MXNetDetection& settings, Plan& plan, Rng& rng)
+  DetectionPlanner(const MXNetDetection& settings, Plan& plan, Rng& rng)
       : settings_(settings), plan_(plan), rng_(rng) {}
 
   void run(std::span<double> row) {
@@ -214,7 +214,7 @@ std::shared_ptr<Step> mxnet_detection(const MXNetDetection& settings) {
     if (plan.points.size() != 1) throw Error(ErrorKind::Internal, "a plan has no row of labels");
     // While the row is out of the plan, geometry does not take its numbers for places.
     std::vector<double> row = std::exchange(plan.points[0].numbers, {});
-    Planner(settings, plan, rng).run(row);
+    DetectionPlanner(settings, plan, rng).run(row);
     plan.points[0].numbers = std::move(row);
   });
 }

@@ -8,9 +8,9 @@ namespace safeio::steps {
 namespace {
 
 /// Plans one image. The arithmetic is float32 wherever MXNet's is, since sizes are truncated.
-class Planner {
+class GeometryPlanner {
  public:
-  Planner(const MXNetGeometry& settings, Plan& plan, Rng& rng)
+  GeometryPlanner(const MXNetGeometry& settings, Plan& plan, Rng& rng)
       : settings_(settings), plan_(plan), rng_(rng) {}
 
   void run() {
@@ -156,7 +156,7 @@ void resize_shorter(Plan& plan, int side, int inter_method, Rng& rng) {
 
 std::shared_ptr<Step> mxnet_geometry(const MXNetGeometry& settings) {
   return make_step(Sizing::fixed(settings.size),
-                   [=](Plan& plan, Rng& rng) { Planner(settings, plan, rng).run(); });
+                   [=](Plan& plan, Rng& rng) { GeometryPlanner(settings, plan, rng).run(); });
 }
 
 }  // namespace safeio::steps

@@ -12,7 +12,7 @@ namespace {
 using Text = std::string_view;
 
 bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
-bool is_number(Text text) { return plain_number<double>(text).has_value(); }
+bool is_plain_number(Text text) { return plain_number<double>(text).has_value(); }
 
 Text unquote(Text text) {
   const bool quoted = text.size() > 2 && text.front() == '"' && text.back() == '"';
@@ -53,7 +53,7 @@ bool split_lst(Text text, DecimalMark mark, Line& line) {
   if (line.labels.empty() || text.empty()) return false;
   line.name = unquote(text);
   line.name_after_space = text.data()[-1] != '\t';
-  return text.find('\t') == Text::npos && !is_number(text);
+  return text.find('\t') == Text::npos && !is_plain_number(text);
 }
 
 bool split_map(Text text, DecimalMark mark, Line& line) {
@@ -76,7 +76,7 @@ bool split_map(Text text, DecimalMark mark, Line& line) {
   set_key(line, key);
   line.name = unquote(line.name);
   line.labels.assign(1, value.value_or(0));
-  return value && !is_number(line.name);
+  return value && !is_plain_number(line.name);
 }
 
 }  // namespace
@@ -94,7 +94,8 @@ const Line* LineParser::parse(Text text, const Layout& layout) {
 Text LineParser::with_tabs(Text text, const Layout& layout) {
   const std::vector<Text>& cells = cells_.split(text, layout.separator);
   if (layout.one_column) {
-    const bool alone = !cells.empty() && std::none_of(cells.begin() + 1, cells.end(), is_number);
+    const bool alone =
+        !cells.empty() && std::none_of(cells.begin() + 1, cells.end(), is_plain_number);
     return alone ? cells[0] : Text();
   }
   joined_.clear();
@@ -134,7 +135,7 @@ bool LineParser::from_columns(Text text, const Layout& layout, const Columns& co
     line_.id = whole_number(key, layout.mark);
     line_.key = {};
   }
-  return (layout.is_map || line_.id) && !line_.name.empty() && !is_number(line_.name);
+  return (layout.is_map || line_.id) && !line_.name.empty() && !is_plain_number(line_.name);
 }
 
 bool has_extension(Text text) {

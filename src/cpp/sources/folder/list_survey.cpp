@@ -22,7 +22,7 @@ struct Surveyed {
 };
 using Lines = std::span<const Surveyed>;
 
-bool is_number(Text cell) {
+bool is_typed_number(Text cell) {
   return typed_number(cell, DecimalMark::Point) || typed_number(cell, DecimalMark::Comma);
 }
 
@@ -79,7 +79,7 @@ Layout find_separator(Lines lines) {
       return name && !spans_cells(*name);
     }
     const std::vector<Text>& row = cells.split(line.text, layout.separator);
-    const size_t numbers = std::ranges::count_if(row, is_number);
+    const size_t numbers = std::ranges::count_if(row, is_typed_number);
     return filled(row) > std::max<size_t>(numbers, 1) &&
            (numbers > 0 || std::ranges::any_of(row, has_extension));
   };
@@ -119,7 +119,7 @@ DecimalMark find_mark(Lines lines, char separator) {
 /// The line that names the columns, among those above the first that has data, or else the end.
 Lines::iterator find_header(Lines lines, const Survey& survey) {
   const auto has_number = [](const Surveyed& line) {
-    return std::ranges::any_of(line.cells, is_number);
+    return std::ranges::any_of(line.cells, is_typed_number);
   };
   const auto data = std::ranges::find_if(lines, [&](const Surveyed& line) {
     return !is_comment(line) && has_number(line) &&
@@ -148,11 +148,11 @@ bool is_heading(const Surveyed& line, Survey& survey) {
   const std::optional<std::string> name = entry_name(line.text, survey.layout);
   if (is_comment(line) || (text.starts_with('#') && !name)) return true;
   if (text.starts_with('"') && text.find('"', 1) == Text::npos) return false;
-  const size_t numbers = std::ranges::count_if(line.cells, is_number);
+  const size_t numbers = std::ranges::count_if(line.cells, is_typed_number);
   if (numbers == 0 && !name && text.find_first_of("./\\") == Text::npos) return true;
   if (!survey.extensions || mentions_file(text) || numbers == filled(line.cells)) return false;
   const bool spaced = survey.layout.separator == ' ';
-  if (!name) return numbers == 0 || (spaced && !is_number(line.cells[0]));
+  if (!name) return numbers == 0 || (spaced && !is_typed_number(line.cells[0]));
   const bool prose =
       filled(line.cells) == 1 || name->ends_with(':') || (spaced && name->find(' ') != Text::npos);
   if (!prose || name->find_first_of("/\\") != Text::npos) return false;
@@ -209,7 +209,7 @@ Survey survey_list(const std::string& path, const Limits& limits, int64_t label_
     }
     if (is_comment(line)) continue;
     files += mentions_file(text) ? 1 : 0;
-    others += !mentions_file(text) && std::ranges::any_of(line.cells, is_number) ? 1 : 0;
+    others += !mentions_file(text) && std::ranges::any_of(line.cells, is_typed_number) ? 1 : 0;
   }
   survey.extensions = files > 0 && files >= others;
 

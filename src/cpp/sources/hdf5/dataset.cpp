@@ -12,7 +12,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "header of a dataset";
+constexpr std::string_view kDatasetHeader = "header of a dataset";
 
 constexpr auto kAttributes = std::to_array<std::string_view>(
     {"MATLAB_class", "MATLAB_empty", "MATLAB_object_decode", "MATLAB_sparse", "scale_factor",
@@ -37,7 +37,7 @@ Dataset::Dataset(Access& access, const Object& object, std::string name)
   layout = parse_layout(object.first(access, Message::Layout), widths);
   fill = fill_value_of(access, object);
   if (!fill.empty() && fill.size() != type.size)
-    throw_damaged(kPart, "its fill value does not fit its type");
+    throw_damaged(kDatasetHeader, "its fill value does not fit its type");
   if (layout.kind == Layout::Contiguous && object.has(Message::ExternalFiles))
     layout.kind = Layout::External;
   if (layout.kind != Layout::Chunked) return;
@@ -81,7 +81,7 @@ void Dataset::find_segments(Access& access) {
     segments_.push_back({number, run.offset, size});
     left -= size;
   }
-  if (left > 0) throw_damaged(kPart, "its external files do not cover it");
+  if (left > 0) throw_damaged(kDatasetHeader, "its external files do not cover it");
 }
 
 void Dataset::prepare(Tree& tree, uint64_t depth) {

@@ -12,7 +12,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "mapping of a virtual dataset";
+constexpr std::string_view kMapping = "mapping of a virtual dataset";
 
 struct Entry {
   std::string file, name;
@@ -23,12 +23,12 @@ struct Entry {
 std::vector<Entry> read_entries(Access& access, const Dataset& dataset) {
   constexpr uint8_t kFileAsBefore = 1, kNameAsBefore = 2, kSameFile = 4;
   const Volume& volume = dataset.handle.volume;
-  const Cursor id(dataset.layout.bytes, volume.widths, kPart);
+  const Cursor id(dataset.layout.bytes, volume.widths, kMapping);
   if (Cursor(id).address() == kNone) return {};
   const Extent extent = find_in_global_heap(access, volume, id);
-  const Buffer bytes = access.read(volume, extent.address, extent.size, kPart);
-  verify_checksum(bytes, kPart);
-  Cursor at(bytes, volume.widths, kPart);
+  const Buffer bytes = access.read(volume, extent.address, extent.size, kMapping);
+  verify_checksum(bytes, kMapping);
+  Cursor at(bytes, volume.widths, kMapping);
   const unsigned version = at.version(0, 1);
   std::vector<Entry> entries;
   const auto name = [&](bool as_before, std::string Entry::* which) {
@@ -87,7 +87,7 @@ class Finder {
     for (const Entry& entry : entries_) {
       auto to = Selection::within(entry.to, dataset_.shape());
       auto from = Selection::within(entry.from, entry.source->shape());
-      if (!to) throw_damaged(kPart, "it lies outside the dataset");
+      if (!to) throw_damaged(kMapping, "it lies outside the dataset");
       if (!from || from->size() != to->size()) {
         throw blamed(
             Error(ErrorKind::Schema, "the dataset no longer has the shape that was mapped"),
@@ -103,7 +103,7 @@ class Finder {
   /// A name with "%b" stands for the sources 0, 1, 2..., as far as they exist.
   void add_series(const Entry& entry) {
     if (spelled(entry.file + entry.name, 0) == spelled(entry.file + entry.name, 1))
-      throw_damaged(kPart, "it is endless, but its source is not");
+      throw_damaged(kMapping, "it is endless, but its source is not");
     for (uint64_t number = 0;; ++number) {
       Entry one = entry;
       one.source = open(entry, number, false);
@@ -119,7 +119,7 @@ class Finder {
   /// Makes the side that `slab` lies along depend on the sources.
   void extend(const StoredSelection& to, const Slab& slab) {
     const auto axis = static_cast<size_t>(&slab - to.pieces[0].data());
-    if (axis >= dataset_.shape().size()) throw_damaged(kPart, "it lies outside the dataset");
+    if (axis >= dataset_.shape().size()) throw_damaged(kMapping, "it lies outside the dataset");
     endless_.insert(axis);
   }
 

@@ -75,7 +75,9 @@ long double value_of(const Datatype& number, const uint8_t* stored) {
   Wide bits = 0;
   // A VAX puts the highest pair of bytes first, and the lower byte of each pair.
   for (size_t i = 0; i < number.size; ++i)
-    bits = bits << 8 | stored[number.bits.vax ? i ^ 1 : number.big_endian ? i : number.size - 1 - i];
+    bits = bits << 8 | stored[number.bits.vax     ? i ^ 1
+                              : number.big_endian ? i
+                                                  : number.size - 1 - i];
   if (number.kind == Datatype::Float) return float_of(number.bits, bits);
   const auto value = static_cast<uint64_t>(field(bits, number.first_bit, number.bit_count));
   const unsigned spare = 64 - number.bit_count;

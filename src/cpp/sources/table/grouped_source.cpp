@@ -11,7 +11,7 @@ namespace {
 class GroupedSource final : public FetchingSource {
  public:
   GroupedSource(std::shared_ptr<RowGroups> groups, std::vector<Field> fields,
-                std::span<const size_t> of_files, ReadAhead ahead, const Limits& limits)
+                std::span<const size_t> of_files, GroupsAhead ahead, const Limits& limits)
       : FetchingSource(limits),
         groups_(std::move(groups)),
         of_files_(marked(fields.size(), of_files)),
@@ -77,13 +77,13 @@ class GroupedSource final : public FetchingSource {
 
   std::shared_ptr<RowGroups> groups_;
   std::vector<bool> of_files_;
-  ReadAhead ahead_;
+  GroupsAhead ahead_;
 };
 
 }  // namespace
 
 std::shared_ptr<Source> grouped_source(std::shared_ptr<RowGroups> groups, std::vector<Field> fields,
-                                       std::span<const size_t> of_files, ReadAhead ahead,
+                                       std::span<const size_t> of_files, GroupsAhead ahead,
                                        const Limits& limits) {
   return std::make_shared<GroupedSource>(std::move(groups), std::move(fields), of_files, ahead,
                                          limits);

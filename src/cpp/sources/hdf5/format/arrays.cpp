@@ -8,21 +8,21 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "index of chunks";
+constexpr std::string_view kChunkArray = "index of chunks";
 constexpr uint64_t kChecksum = 4;
 
 /// A block with a checksum, which lives for as long as it is read.
 struct Checked {
   Checked(Access& access, const Volume& volume, uint64_t address, uint64_t size,
           std::string_view signature)
-      : bytes(access.checked(volume, address, size + kChecksum, kPart)),
-        at(*bytes, volume.widths, kPart) {
+      : bytes(access.checked(volume, address, size + kChecksum, kChunkArray)),
+        at(*bytes, volume.widths, kChunkArray) {
     at.signature(signature);
   }
 
   /// The rest of it from `offset` on, counted from its very start.
   [[nodiscard]] Cursor from(uint64_t offset) const {
-    Cursor rest(*bytes, at.widths(), kPart);
+    Cursor rest(*bytes, at.widths(), kChunkArray);
     rest.skip(offset);
     return rest;
   }

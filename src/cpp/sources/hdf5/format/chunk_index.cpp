@@ -6,7 +6,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "index of chunks";
+constexpr std::string_view kChunkIndex = "index of chunks";
 
 /// Compares the coordinates that `at` is at with `wanted(axis)`.
 template <class Wanted>
@@ -44,11 +44,11 @@ Files::Node ChunkIndex::old_node(Access& access, uint64_t address) const {
   return access.kept(volume_, address, Access::kTreeNode + steps_.size(), [&] {
     const size_t rank = steps_.size(), prefix = 8 + 2 * volume_.widths.address;
     const size_t stride = 16 + 8 * rank + volume_.widths.address;
-    const Buffer start = access.read(volume_, address, 8, kPart);
-    Cursor header(start, {}, kPart);
+    const Buffer start = access.read(volume_, address, 8, kChunkIndex);
+    Cursor header(start, {}, kChunkIndex);
     header.signature("TREE\1");
     header.skip(1);
-    Buffer node = access.read(volume_, address, prefix + header.number(2) * stride, kPart);
+    Buffer node = access.read(volume_, address, prefix + header.number(2) * stride, kChunkIndex);
     for (size_t at = prefix + stride + 8; at < node.size(); at += stride) {
       const auto before = [&](size_t i) { return load<uint64_t>(&node[at - stride + 8 * i]); };
       header.require(compare(&node[at], rank, before) > 0, "its chunks are out of order");
@@ -65,7 +65,8 @@ ChunkPlace ChunkIndex::in_old_tree(Access& access, const Dims& place) const {
   for (uint64_t address = layout_.address;;) {
     const Files::Node node = old_node(access, address);
     const int level = (*node)[5];
-    if (above >= 0 && level != above - 1) throw_damaged(kPart, "a node is at the wrong level");
+    if (above >= 0 && level != above - 1)
+      throw_damaged(kChunkIndex, "a node is at the wrong level");
     const Bytes entries = Bytes(*node).subspan(prefix);
     size_t low = 0;  // Becomes the number of keys that are not past the wanted one.
     for (size_t high = entries.size() / stride; low < high;) {
@@ -73,7 +74,7 @@ ChunkPlace ChunkIndex::in_old_tree(Access& access, const Dims& place) const {
       compare(&entries[middle * stride + 8], rank, wanted) <= 0 ? low = middle + 1 : high = middle;
     }
     if (low == 0) return {};
-    Cursor at(entries.subspan((low - 1) * stride), volume_.widths, kPart);
+    Cursor at(entries.subspan((low - 1) * stride), volume_.widths, kChunkIndex);
     const uint64_t size = at.number(4);
     const auto skipped = static_cast<uint32_t>(at.number(4));
     const bool same = compare(at.take(8 * rank + 8).data(), rank, wanted) == 0;
@@ -86,7 +87,7 @@ ChunkPlace ChunkIndex::in_old_tree(Access& access, const Dims& place) const {
 ChunkPlace ChunkIndex::in_tree(Access& access, const Dims& place) const {
   const size_t key_bytes = 8 * place.size();
   const Buffer record =
-      BTree2(access, volume_, layout_.address, kPart).find(access, [&](Cursor at) {
+      BTree2(access, volume_, layout_.address, kChunkIndex).find(access, [&](Cursor at) {
         at.skip(at.left() - key_bytes);
         return compare(at.take(key_bytes).data(), place.size(), [&](size_t i) { return place[i]; });
       });
@@ -96,7 +97,7 @@ ChunkPlace ChunkIndex::in_tree(Access& access, const Dims& place) const {
 /// An entry of any of the newer indexes, or no bytes.
 ChunkPlace ChunkIndex::entry(Bytes bytes) const {
   if (bytes.empty()) return {};
-  Cursor at(bytes, volume_.widths, kPart);
+  Cursor at(bytes, volume_.widths, kChunkIndex);
   const uint64_t address = at.address();
   if (!filtered_) return {address, chunk_bytes_};
   return {address, at.number(at.left() - 4), static_cast<uint32_t>(at.number(4))};

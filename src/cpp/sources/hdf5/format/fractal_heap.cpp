@@ -10,24 +10,24 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "heap of links or attributes";
+constexpr std::string_view kFractalHeap = "heap of links or attributes";
 
 }  // namespace
 
 FractalHeap::FractalHeap(Access& access, const Volume& volume, uint64_t address)
     : access_(access), volume_(volume) {
   const Widths widths = volume.widths;
-  const Buffer start = access.read(volume, address, 9, kPart);
+  const Buffer start = access.read(volume, address, 9, kFractalHeap);
   const uint64_t filter_bytes = load<uint16_t>(&start[7]);
   const uint64_t more = filter_bytes > 0 ? widths.length + 4 + filter_bytes : 0;
-  const Buffer bytes =
-      access.read(volume, address, 26 + 3 * widths.address + 12 * widths.length + more, kPart);
-  Cursor at(bytes, widths, kPart);
+  const Buffer bytes = access.read(
+      volume, address, 26 + 3 * widths.address + 12 * widths.length + more, kFractalHeap);
+  Cursor at(bytes, widths, kFractalHeap);
   at.signature("FRHP");
   at.version(0, 0);
   id_bytes_ = at.number(2);
   at.skip(2);
-  verify_checksum(bytes, kPart);
+  verify_checksum(bytes, kFractalHeap);
   checksummed_ = (at.byte() & 2) != 0;
   const uint64_t largest_object = at.number(4);
   at.length();
@@ -57,15 +57,15 @@ FractalHeap::Filtered FractalHeap::take_filtered(Cursor& at) const {
 }
 
 Buffer FractalHeap::read(uint64_t address, uint64_t size, Filtered stored) {
-  if (filters_.empty()) return access_.read(volume_, address, size, kPart);
-  const Buffer packed = access_.read(volume_, address, stored.size, kPart);
-  if (size > most_bytes()) throw_damaged(kPart, "its sizes are absurd");
+  if (filters_.empty()) return access_.read(volume_, address, size, kFractalHeap);
+  const Buffer packed = access_.read(volume_, address, stored.size, kFractalHeap);
+  if (size > most_bytes()) throw_damaged(kFractalHeap, "its sizes are absurd");
   Buffer bytes(size);
   try {
     Unfilter().run(filters_, stored.skipped, packed, bytes);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Format) throw;
-    throw_damaged(kPart, error.cause);
+    throw_damaged(kFractalHeap, error.cause);
   }
   return bytes;
 }
@@ -93,8 +93,8 @@ Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
     return prefix + number * address_bytes + std::min(number, direct_entries) * more;
   };
   for (uint64_t rows = root_rows_; rows > 0;) {
-    const auto table = access_.checked(volume_, address, entry_at(rows * width_) + 4, kPart);
-    Cursor at(*table, volume_.widths, kPart);
+    const auto table = access_.checked(volume_, address, entry_at(rows * width_) + 4, kFractalHeap);
+    Cursor at(*table, volume_.widths, kFractalHeap);
     at.signature("FHIB");
     const uint64_t row = std::bit_width(offset / first_row);
     at.require(row < rows, "an object lies outside it");
@@ -109,7 +109,7 @@ Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
   }
   if (!blocks_.contains(address)) {
     Buffer block = read(address, bytes, stored);
-    Cursor at(block, volume_.widths, kPart);
+    Cursor at(block, volume_.widths, kFractalHeap);
     at.require((bytes_read_ += bytes) <= most_bytes(), "its blocks overlap");
     at.signature("FHDB");
     if (checksummed_) {
@@ -120,7 +120,7 @@ Buffer FractalHeap::managed(uint64_t offset, uint64_t size) {
     }
     blocks_.emplace(address, std::move(block));
   }
-  Cursor at(blocks_[address], {}, kPart);
+  Cursor at(blocks_[address], {}, kFractalHeap);
   at.skip(offset);
   const Bytes object = at.take(size);
   return {object.begin(), object.end()};
@@ -133,12 +133,12 @@ Buffer FractalHeap::huge(Cursor id) {
       widths.address + widths.length + (filters_.empty() ? 0 : 4 + widths.length);
   if (id_bytes_ <= place_bytes) {
     const uint64_t wanted = id.number(std::min<size_t>(id_bytes_ - 1, 8));
-    record = BTree2(access_, volume_, huge_index_, kPart).find(access_, [&](Cursor at) {
+    record = BTree2(access_, volume_, huge_index_, kFractalHeap).find(access_, [&](Cursor at) {
       at.skip(place_bytes);
       const uint64_t number = at.length();
       return number < wanted ? -1 : static_cast<int>(number > wanted);
     });
-    id = {record, widths, kPart};
+    id = {record, widths, kFractalHeap};
   }
   const uint64_t address = id.address();
   const Filtered stored = take_filtered(id);
@@ -146,7 +146,7 @@ Buffer FractalHeap::huge(Cursor id) {
 }
 
 Buffer FractalHeap::get(Bytes id) {
-  Cursor at(id, volume_.widths, kPart);
+  Cursor at(id, volume_.widths, kFractalHeap);
   const uint8_t first = at.byte();
   Buffer object;
   if (first >> 4 == 0) {

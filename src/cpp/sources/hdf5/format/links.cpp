@@ -7,7 +7,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "list of a group's links";
+constexpr std::string_view kLinkList = "list of a group's links";
 
 Link parse_link(Cursor at) {
   constexpr uint8_t kHard = 0, kSoft = 1, kExternal = 64;
@@ -30,14 +30,14 @@ Link parse_link(Cursor at) {
 void add_symbols(Access& access, const Volume& volume, uint64_t address, LocalHeap& names,
                  std::vector<Link>& links) {
   const Widths widths = volume.widths;
-  const Buffer start = access.read(volume, address, 8, kPart);
-  Cursor header(start, widths, kPart);
+  const Buffer start = access.read(volume, address, 8, kLinkList);
+  Cursor header(start, widths, kLinkList);
   header.signature("SNOD");
   header.skip(2);
   const uint64_t size = header.number(2) * (widths.length + widths.address + 24);
   header.require(size > 0, "a node of it is empty");
-  const Buffer entries = access.read(volume, address + 8, size, kPart);
-  for (Cursor at(entries, widths, kPart); at.left() > 0; at.skip(12)) {
+  const Buffer entries = access.read(volume, address + 8, size, kLinkList);
+  for (Cursor at(entries, widths, kLinkList); at.left() > 0; at.skip(12)) {
     Link link{names.text(at.length()), at.address()};
     at.require(!link.name.empty(), "a link has no name");
     const bool soft = at.number(4) == 2;
@@ -57,14 +57,14 @@ void add_symbol_table(Access& access, const Volume& volume, Cursor table,
   for (uint64_t total = 0; !todo.empty();) {
     const uint64_t address = todo.back();
     todo.pop_back();
-    const Buffer start = access.read(volume, address, 8, kPart);
-    Cursor header(start, widths, kPart);
+    const Buffer start = access.read(volume, address, 8, kLinkList);
+    Cursor header(start, widths, kLinkList);
     header.signature({"TREE\0", 5});
     const bool leaf = header.byte() == 0;
     const uint64_t size = header.number(2) * (widths.length + widths.address);
     header.require((total += size) <= volume.size, "it loops");
-    const Buffer children = access.read(volume, address + 8 + 2 * widths.address, size, kPart);
-    for (Cursor at(children, widths, kPart); at.left() > 0;) {
+    const Buffer children = access.read(volume, address + 8 + 2 * widths.address, size, kLinkList);
+    for (Cursor at(children, widths, kLinkList); at.left() > 0;) {
       at.length();
       leaf ? add_symbols(access, volume, at.address(), names, links) : todo.push_back(at.address());
     }
@@ -78,15 +78,15 @@ std::vector<Link> links_of(Access& access, const Object& group) {
   std::vector<Link> links;
   if (group.has(Message::SymbolTable)) {
     const Buffer table = group.first(access, Message::SymbolTable);
-    add_symbol_table(access, volume, {table, volume.widths, kPart}, links);
+    add_symbol_table(access, volume, {table, volume.widths, kLinkList}, links);
   } else {
     group.for_each(access, Message::Link, [&](Bytes bytes) {
-      links.push_back(parse_link({bytes, volume.widths, kPart}));
+      links.push_back(parse_link({bytes, volume.widths, kLinkList}));
     });
   }
   std::ranges::sort(links, {}, &Link::name);
   if (std::ranges::adjacent_find(links, {}, &Link::name) != links.end())
-    throw_damaged(kPart, "two links have the same name");
+    throw_damaged(kLinkList, "two links have the same name");
   return links;
 }
 

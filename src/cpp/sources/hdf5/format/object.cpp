@@ -10,7 +10,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "object header", kShared = "table of shared messages";
+constexpr std::string_view kObjectHeader = "object header", kShared = "table of shared messages";
 constexpr uint8_t kIsShared = 2, kMustBeKnown = 0x80;
 constexpr uint64_t kLastKnown = static_cast<uint64_t>(Message::CacheImage);
 
@@ -35,16 +35,16 @@ Buffer from_shared_heap(Access& access, const Volume& volume, Message kind, Byte
 
 Object::Object(Access& access, const Handle& handle) : handle(handle) {
   const Volume& volume = handle.volume;
-  const Buffer start = access.read_up_to(volume, handle.address, 40, kPart);
-  Cursor at(start, volume.widths, kPart);
+  const Buffer start = access.read_up_to(volume, handle.address, 40, kObjectHeader);
+  Cursor at(start, volume.widths, kObjectHeader);
   const bool old = !as_text(start).starts_with("OHDR");
   bool ordered = false;
   uint64_t total = 0;
   if (old) {
     at.require(at.byte() == 1, "its signature is wrong");
     at.skip(7);
-    const Buffer bytes = access.read(volume, handle.address + 16, at.number(4), kPart);
-    add_messages({bytes, volume.widths, kPart}, old, ordered);
+    const Buffer bytes = access.read(volume, handle.address + 16, at.number(4), kObjectHeader);
+    add_messages({bytes, volume.widths, kObjectHeader}, old, ordered);
   } else {
     at.skip(4);
     at.version(2, 2);
@@ -53,21 +53,21 @@ Object::Object(Access& access, const Handle& handle) : handle(handle) {
     at.skip(((flags & 0x20) != 0 ? 16 : 0) + ((flags & 0x10) != 0 ? 4 : 0));
     const uint64_t size = std::min(at.number(1 << (flags & 3)), volume.size);
     const size_t prefix = start.size() - at.left();
-    const Buffer bytes = access.read(volume, handle.address, prefix + size + 4, kPart);
-    verify_checksum(bytes, kPart);
-    add_messages({Bytes(bytes).subspan(prefix, size), volume.widths, kPart}, old, ordered);
+    const Buffer bytes = access.read(volume, handle.address, prefix + size + 4, kObjectHeader);
+    verify_checksum(bytes, kObjectHeader);
+    add_messages({Bytes(bytes).subspan(prefix, size), volume.widths, kObjectHeader}, old, ordered);
   }
   std::set<uint64_t> seen;
   for (size_t i = 0; i < entries_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
     if (entries_[i].kind != Message::Continuation) continue;
-    Cursor place(entries_[i].bytes, volume.widths, kPart);
+    Cursor place(entries_[i].bytes, volume.widths, kObjectHeader);
     const uint64_t address = place.address();
-    const Buffer bytes = access.read(volume, address, place.length(), kPart);
+    const Buffer bytes = access.read(volume, address, place.length(), kObjectHeader);
     at.require(seen.insert(address).second && (total += bytes.size()) <= volume.size, "it loops");
-    Cursor more(bytes, volume.widths, kPart);
+    Cursor more(bytes, volume.widths, kObjectHeader);
     if (!old) {
-      verify_checksum(bytes, kPart);
-      more = {Bytes(bytes).first(bytes.size() - 4), volume.widths, kPart};
+      verify_checksum(bytes, kObjectHeader);
+      more = {Bytes(bytes).first(bytes.size() - 4), volume.widths, kObjectHeader};
       more.signature("OCHK");
     }
     add_messages(more, old, ordered);
@@ -116,7 +116,7 @@ void Object::for_each(Access& access, Message kind, const std::function<void(Byt
   const bool links = kind == Message::Link;
   const Buffer info = first(access, links ? Message::LinkInfo : Message::AttributeInfo);
   if (info.empty()) return;
-  Cursor at(info, volume.widths, kPart);
+  Cursor at(info, volume.widths, kObjectHeader);
   at.version(0, 0);
   if ((at.byte() & 1) != 0) at.skip(links ? 8 : 2);
   const uint64_t heap_address = at.address();
@@ -132,7 +132,7 @@ void Object::for_each(Access& access, Message kind, const std::function<void(Byt
 }
 
 Buffer shared_message(Access& access, const Volume& volume, Message kind, Bytes reference) {
-  Cursor at(reference, volume.widths, kPart);
+  Cursor at(reference, volume.widths, kObjectHeader);
   const unsigned version = at.version(1, 3);
   if (at.byte() == 1 && version == 3) return from_shared_heap(access, volume, kind, at.take(8));
   if (version == 1) at.skip(6 + volume.widths.length);

@@ -5,7 +5,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kPart = "mapping of a virtual dataset";
+constexpr std::string_view kSelection = "mapping of a virtual dataset";
 constexpr uint64_t kLongest = uint64_t{1} << 62;
 
 Slab parse_slab(Cursor& at, size_t width) {
@@ -90,13 +90,13 @@ Selection::Selection(Pieces pieces, size_t axis) {
            pieces[count][axis].length == slab.length) {
       ++count;
     }
-    if (slab.start < high[0]) throw_damaged(kPart, "its blocks are out of order");
+    if (slab.start < high[0]) throw_damaged(kSelection, "its blocks are out of order");
     inner_.push_back(Selection(pieces.first(count), axis + 1));
     slabs_.push_back(
         slab.stride == slab.block ? Slab{slab.start, slab.length, slab.length, slab.length} : slab);
     firsts_.push_back(size_);
     size_ += std::min(times(slab.length, inner_.back().size_), kLongest);
-    if (size_ >= kLongest) throw_damaged(kPart, "it has too many elements");
+    if (size_ >= kLongest) throw_damaged(kSelection, "it has too many elements");
     low[0] = slabs_[0].start;
     high[0] = slab.coordinate(slab.length - 1) + 1;
     for (size_t i = 1; i < rank; ++i) {

@@ -16,7 +16,7 @@
 namespace safeio::hdf5 {
 namespace {
 
-constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n", kPart = "superblock";
+constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n", kSuperblock = "superblock";
 constexpr const char* kCopyAgain =
     "copy or download it again; if its writer was killed, write it again";
 
@@ -86,7 +86,7 @@ struct Claims {
 };
 
 Claims parse(Bytes bytes, Volume& volume) {
-  Cursor start(bytes, {}, kPart);
+  Cursor start(bytes, {}, kSuperblock);
   start.skip(kSignature.size());
   const unsigned version = start.version(0, 3);
   if (version < 2) start.skip(4);
@@ -94,7 +94,7 @@ Claims parse(Bytes bytes, Volume& volume) {
   for (const size_t width : {widths.address, widths.length})
     start.require(width == 2 || width == 4 || width == 8, "its addresses have an unknown width");
   Claims claims;
-  Cursor at(start.take(start.left()), widths, kPart);
+  Cursor at(start.take(start.left()), widths, kSuperblock);
   const uint8_t flags = at.byte();
   if (version < 2) at.skip(version == 0 ? 8 : 12);
   const uint64_t base = at.address(), extension = at.address();
@@ -107,7 +107,7 @@ Claims parse(Bytes bytes, Volume& volume) {
     volume.extension = extension;
     volume.root = at.address();
     at.skip(4);
-    verify_checksum(bytes.first(bytes.size() - at.left()), kPart);
+    verify_checksum(bytes.first(bytes.size() - at.left()), kSuperblock);
     claims.being_written = version == 3 && (flags & 5) != 0;
   }
   return claims;
@@ -121,7 +121,7 @@ Volume read_superblock(Access& access, size_t number) {
   Volume volume{.file = number, .base = *base, .size = file.size() - *base};
   Claims claims;
   try {
-    claims = parse(access.read_up_to(volume, 0, 128, kPart), volume);
+    claims = parse(access.read_up_to(volume, 0, 128, kSuperblock), volume);
   } catch (Error& error) {
     if (error.kind != ErrorKind::HDF5 || !error.hint.empty()) throw;
     error.cause = "the HDF5 file's header is damaged or cut short: " + error.cause;
@@ -130,11 +130,12 @@ Volume read_superblock(Access& access, size_t number) {
     throw;
   }
   if (claims.being_written) {
-    throw format_error(kPart, "the file is marked as open for writing",
+    throw format_error(kSuperblock, "the file is marked as open for writing",
                        "close it in its writer; if that was killed, run `h5clear -s` on a copy");
   }
   if (claims.split) {
-    throw format_error(kPart, "the file is damaged, or is one piece of a family or a split file",
+    throw format_error(kSuperblock,
+                       "the file is damaged, or is one piece of a family or a split file",
                        "join the pieces with h5repart or h5repack");
   }
   if (claims.size > volume.size) {
