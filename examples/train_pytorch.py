@@ -13,6 +13,10 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+
+# If torch imports this once there is a process group, as an optimizer does, it keeps that group for
+# ever. gloo's threads then outlive destroy_process_group(), and can abort Python as it exits.
+import torch.distributed.nn
 from torch import nn
 
 import safeio

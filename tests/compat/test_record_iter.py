@@ -256,5 +256,5 @@ def test_help_covers_every_keyword():
         word for line in text.splitlines() for word in line.split(":")[0].replace(",", " ").split()
     }
     keywords = set(inspect.signature(safeio.io.ImageRecordUInt8Iter).parameters) - {"unknown"}
-    assert len(keywords) == 71
+    assert len(keywords) == 72
     assert keywords <= documented

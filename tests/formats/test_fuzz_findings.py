@@ -15,7 +15,7 @@ def test_a_jpeg_table_of_an_impossible_length_is_damage(tmp_path, instruction_se
 
 
 def test_a_pnm_cannot_hide_its_size_from_the_limit(tmp_path):
-    with pytest.raises(safeio.DecodeError, match="header is damaged"):
+    with pytest.raises(safeio.DecodeError, match="byte 4 is not a digit"):
         load_one(tmp_path, b"P5 9#99999 255\n1 255\n" + bytes(9), limits=safeio.Limits(pixels=9))
 
 

@@ -43,7 +43,7 @@ def test_slow_bytes_come_on_many_threads(store, kind):
     assert sorted(positions_of(safeio.Loader(source, 16, shuffle=True, threads=2))) == [
         *range(ROWS)
     ]
-    assert store.most_waiting >= 8
+    assert store.most_waiting >= (4 if kind == "varying" else 8)  # A few heaps hold all its rows.
     assert store.threads <= {"safeio io", "safeio helper"}
     assert next(iter(source[7])).flat[0] == 7
 

@@ -77,8 +77,8 @@ def bytes_read():
 
 
 def test_ranks_read_only_their_share_of_chunks_that_do_not_fit(tmp_path):
-    rows = numbers((4096, 512), "u1", most=16)
-    path = write(tmp_path / "a.h5", x=(rows, {"chunks": (16, 512), "compression": "gzip"}))
+    rows = numbers((4096, 2048), "u1", most=16)
+    path = write(tmp_path / "a.h5", x=(rows, {"chunks": (16, 2048), "compression": "gzip"}))
     read, shares = 0, []
     for rank in range(6):
         source = safeio.HDF5Source(path, chunk_memory=rows.nbytes // 2)
@@ -87,7 +87,7 @@ def test_ranks_read_only_their_share_of_chunks_that_do_not_fit(tmp_path):
         shares.append(own_positions(loader))
         read += bytes_read() - before
     assert sorted(position for share in shares for position in share) == list(range(4096))
-    assert read < 1.5 * path.stat().st_size
+    assert read < 1.25 * path.stat().st_size  # Each also reads the whole index of chunks.
     assert all(np.mean(np.diff(share) == 1) < 0.05 for share in shares)
 
 

@@ -49,5 +49,6 @@ def open_url(kind):
     if kind == "rec":
         labels = _core.LabelOptions(None, None)
         return Source(_core.recordio.RecordSource([(url, url + b".idx")], labels, limits), None)
-    field = _core.hdf5.FieldSpec(b"x", b"x", [url], [0] if kind == "varying" else [0, 1], "int32")
+    axes = [0] if kind == "varying" else [0, 1]
+    field = _core.hdf5.FieldSpec(b"x", b"x", [url], axes, "int32", unpack=True)
     return Source(_core.hdf5.HDF5Source([field], 2**24, limits), None)

@@ -111,6 +111,7 @@ def test_keys_that_differ_from_the_ids_are_warned_about():
     assert report.ok and "the key 5 to the record whose own id is 1" in report.warnings[0]
 
 
+@pytest.mark.filterwarnings("ignore:.*set.rec is cut short")
 @pytest.mark.parametrize("index", [True, False])
 def test_check_names_the_records_that_a_loader_skips(index):
     write_rec("set.rec", [jpeg(n) for n in range(20)], index=index)

@@ -31,6 +31,21 @@ EVERYTHING = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def fused_products(monkeypatch):
+    """torchvision's grid is a product of matrices, whose rounding decides ties. torch fuses its
+    additions on some processors and not on others. This makes it fuse them on all, as we do."""
+    torch = pytest.importorskip("torch")
+
+    def bmm(left, right):
+        total = torch.zeros(1)
+        for k in range(left.shape[2]):
+            total = (total + left[:, :, k, None].double() * right[:, None, k].double()).float()
+        return total
+
+    monkeypatch.setattr(torch.Tensor, "bmm", bmm)
+
+
 def outcomes(policy, image, name, bins, places):
     """What one of torchvision's operations may make of `image`, with the chances."""
     ramp, signed = policy._AUGMENTATION_SPACE[name]

@@ -16,6 +16,7 @@ from safeio.errors import ConfigError
 Kind = _core.cache.Kind
 DiskCache = _core.cache.DiskCache
 
+_LONGEST_NAME, _LONGEST_PATH = 255, 4095
 _PATIENCE = 60.0  # Seconds, since the maker of an entry may hang, or have been stopped.
 
 
@@ -41,6 +42,8 @@ def checked_cache_dir(cache_dir: Any, cache_dir_size: Any) -> CacheDir | None:
     path = os.path.expanduser(path_text("cache_dir", cache_dir))
     if "://" in path:
         raise ConfigError("cache_dir must be a folder on a local disk, not a URL")
+    if any(len(name) > _LONGEST_NAME for name in path.split("/")) or len(path) > _LONGEST_PATH:
+        raise ConfigError(f"cache_dir has {len(path):,} characters, too many for a folder's path")
     if os.path.exists(path) and not os.path.isdir(path):
         raise ConfigError(f"cache_dir must be a folder, and {path!r} is a file")
     size = None if cache_dir_size is None else byte_count("cache_dir_size", cache_dir_size)
