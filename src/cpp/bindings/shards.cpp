@@ -114,6 +114,7 @@ void bind_shards(py::module_& module) {
       .def(py::init(&open_files), "format"_a, "shards"_a, "most_bytes"_a = py::none())
       .def_property_readonly("compressed", [](const ShardFiles& files) {
         std::vector<bool> compressed;
+        compressed.reserve(files.shards.size());
         for (const ShardFile& shard : files.shards) compressed.push_back(shard.compressed);
         return compressed;
       });

@@ -162,7 +162,7 @@ Scanning::~Scanning() {
 
 void read_page(const File& file, uint64_t offset, std::span<uint8_t> into) {
   if (!is_url(file.path())) return file.read(offset, into.data(), into.size());
-  const std::shared_ptr<Storage> storage = file.storage();
+  const std::shared_ptr<Storage>& storage = file.storage();
   const size_t count = into.size();
   if (storage->read_at_once(offset, into.data(), count)) return;
   const auto piece = blocking({file.path(), Request::Read, offset, count}, [=] {

@@ -128,6 +128,7 @@ class BlockReader {
     const size_t length = step.length;
     const Pairs::Values& values = pairs.values[index];
     const auto last = static_cast<uint16_t>((in.bits >> (-length & 63)) + values.offset);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, and no character.
     block[pairs.places[place + values.first_advance]] = values.first;
     place += step.advance;
     block[pairs.places[place]] = pairs.coefficients[last];

@@ -27,22 +27,6 @@ class LibrarySession {
   }
 
  protected:
-  /// With `cut_off`, the file may end early.
-  LibrarySession(const Decoding& job, const Frame& frame, bool cut_off)
-      : job_(job), frame_(frame), cut_off_(cut_off) {
-    info_.err = jpeg_std_error(&errors_);
-    errors_.error_exit = fail;
-    errors_.emit_message = hear;
-    progress_.progress_monitor = count_scans;
-    info_.client_data = this;
-    const Bytes file = cut_off ? without_cut_segment(job.file) : job.file;
-    source_.next_input_byte = file.data();
-    source_.bytes_in_buffer = file.size();
-    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
-    source_.fill_input_buffer = run_out;
-    source_.skip_input_data = skip;
-    source_.resync_to_restart = jpeg_resync_to_restart;
-  }
   ~LibrarySession() { jpeg_destroy_decompress(&info_); }
 
   /// Reads all the scans of a file that has several.
@@ -59,6 +43,25 @@ class LibrarySession {
   jpeg_decompress_struct info_{};
 
  private:
+  friend Reader;
+
+  /// With `cut_off`, the file may end early.
+  LibrarySession(const Decoding& job, const Frame& frame, bool cut_off)
+      : job_(job), frame_(frame), cut_off_(cut_off) {
+    info_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = fail;
+    errors_.emit_message = hear;
+    progress_.progress_monitor = count_scans;
+    info_.client_data = this;
+    const Bytes file = cut_off ? without_cut_segment(job.file) : job.file;
+    source_.next_input_byte = file.data();
+    source_.bytes_in_buffer = file.size();
+    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+    source_.fill_input_buffer = run_out;
+    source_.skip_input_data = skip;
+    source_.resync_to_restart = jpeg_resync_to_restart;
+  }
+
   bool succeeds() {
     if (setjmp(landing_) != 0) return whole_ && !spoilt_;
     jpeg_create_decompress(&info_);
@@ -148,8 +151,10 @@ class LibrarySession {
     if (code == JWRN_EXTRANEOUS_DATA && among_scans && !self.ran_out_) {
       self.judge_leftover(info->err->msg_parm.i[0]);
     }
+    // NOLINTBEGIN(misc-redundant-expression): GDCM's library has one code for two of these.
     if (unsure || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
         code == JWRN_MUST_RESYNC || code == JWRN_BOGUS_PROGRESSION || code == JWRN_ARITH_BAD_CODE) {
+      // NOLINTEND(misc-redundant-expression)
       fail(info);
     }
   }
