@@ -115,7 +115,8 @@ def epoch_of(batches: Iterable[Any]) -> None:
         raise SystemExit(f"an epoch gave {count} samples")
 
 
-def safeio_loader(kind: str, path: str, **options: Any) -> Callable[[], Any]:
+def safeio_loader(kind: str, path: str, keeps: bool = True, **options: Any) -> Callable[[], Any]:
+    """Unless it `keeps` a set that fits in memory, each epoch fetches it again."""
     import safeio
     from benchmarks.images.loaders.safeio_loader import steps
 
@@ -126,11 +127,13 @@ def safeio_loader(kind: str, path: str, **options: Any) -> Callable[[], Any]:
         importlib.import_module("pyarrow.parquet")
     source, train = getattr(safeio, FORMATS[kind][0]), WORKLOADS["train"]
     options |= {"transforms": steps(train), "shuffle": True, "threads": THREADS}
-    return lambda: safeio.Loader(source(path), train.batch, **options)
+    memory = {} if keeps else {"block_memory": 0}
+    return lambda: safeio.Loader(source(path, **memory), train.batch, **options)
 
 
-def rates(library: str, kind: str, path: str, epochs: int) -> Result:
-    make = safeio_loader(kind, path) if library == "safeio" else PEERS[library].prepare(path)
+def rates(library: str, kind: str, path: str, epochs: int, keeps: bool = True) -> Result:
+    ours = library == "safeio"
+    make = safeio_loader(kind, path, keeps) if ours else PEERS[library].prepare(path)
     start, found = time.perf_counter(), {}
     loader = make()
     for name in ("first", "later")[:epochs]:
@@ -206,38 +209,39 @@ def peers(data: Data, rounds: int) -> None:
 
 
 def remote(data: Data, rounds: int) -> None:
-    cases = [(kind, sidecars) for kind in FORMATS for sidecars in (False, True)]
-    cases.remove(("parquet", True))  # Its footer is its index.
+    cases = {
+        "tar": ("tar", False, True),
+        "tar, with sidecars": ("tar", True, True),
+        "tar, with sidecars, none kept": ("tar", True, False),
+        "tfrecord": ("tfrecord", False, True),
+        "parquet": ("parquet", False, True),  # Its footer is its index.
+    }
     with serving(data.root) as server:
 
-        def served(kind: str, folder: Path) -> Result:
+        def served(kind: str, sidecars: bool, keeps: bool) -> Result:
+            folder = data.folder(kind, sidecars)
             server.stats(reset=True)
-            found = apart(rates, "safeio", kind, pattern(f"{server.url}/{folder.name}", kind), 2)
+            url = pattern(f"{server.url}/{folder.name}", kind)
+            found = apart(rates, "safeio", kind, url, 2, keeps)
             size = sum(shard.stat().st_size for shard in folder.glob(f"*.{kind}"))
-            return {
-                **found,
-                "fetched": server.stats()["served"] / size,
-                "requests": server.stats()["count"],
-            }
+            stats = server.stats()
+            return {**found, "fetched": stats["served"] / size, "requests": stats["count"]}
 
         rows: dict[Any, Callable[[], Result]] = {}
-        for kind, sidecars in cases:
+        for title, (kind, *how) in cases.items():
             local = pattern(data.folder(kind), kind)
-            rows[kind] = functools.partial(apart, rates, "safeio", kind, local, 2)
-            rows[kind, sidecars] = functools.partial(served, kind, data.folder(kind, sidecars))
+            rows["disk", kind] = functools.partial(apart, rates, "safeio", kind, local, 2)
+            rows[title] = functools.partial(served, kind, *how)
         found = in_turns(rows, rounds)
     table = [
         [
-            kind + ", with sidecars" * sidecars,
-            f"{Spread.of(found[kind, sidecars]['first']).median:,.0f}",
-            *(
-                ratio(found[kind, sidecars][epoch], found[kind][epoch])
-                for epoch in ("first", "later")
-            ),
-            f"{max(found[kind, sidecars]['fetched']):.2f}",
-            f"{max(found[kind, sidecars]['requests']):,}",
+            title,
+            f"{Spread.of(found[title]['first']).median:,.0f}",
+            *(ratio(found[title][n], found["disk", kind][n]) for n in ("first", "later")),
+            f"{max(found[title]['fetched']):.2f}",
+            f"{max(found[title]['requests']):,}",
         ]
-        for kind, sidecars in cases
+        for title, (kind, *_) in cases.items()
     ]
     shares = ["First epoch, of the disk's rate", "Second epoch", "Fetched in both, of the data"]
     print_table(

@@ -6,6 +6,7 @@ import argparse
 import hashlib
 import itertools
 import math
+import os
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -66,6 +67,7 @@ def prepare(source: Path, kind: str, records: int) -> DataSet:
         images, count = list(_mosaics(photos)), 48
     with creating(data.root) as scratch:
         _write(DataSet(scratch), images, count)
+    os.sync()  # While the disk takes the files, reading them looks like slow storage.
     return data
 
 

@@ -45,6 +45,15 @@ To nearest(T value) {
   }
 }
 
+/// A function of its own, since a store of bytes could change whatever a lambda refers to.
+template <ptrdiff_t kSize>
+void copy_each(const uint8_t* from, ptrdiff_t from_step, uint8_t* to, ptrdiff_t to_step,
+               ptrdiff_t count) {
+#pragma GCC unroll 4
+  for (ptrdiff_t i = 0; i < count; ++i)
+    std::memcpy(to + i * to_step * kSize, from + i * from_step * kSize, kSize);
+}
+
 }  // namespace
 
 std::string name_of(DType dtype) {
@@ -99,11 +108,8 @@ void copy_spaced(const uint8_t* from, ptrdiff_t from_step, uint8_t* to, ptrdiff_
     std::memcpy(to, from, count * bytes);
     return;
   }
-  with_type({'u', bytes}, [&]<class T>(T) {
-    constexpr auto kSize = static_cast<ptrdiff_t>(sizeof(T));
-    for (ptrdiff_t i = 0; i < count; ++i)
-      std::memcpy(to + i * to_step * kSize, from + i * from_step * kSize, kSize);
-  });
+  with_type({'u', bytes},
+            [&]<class T>(T) { copy_each<sizeof(T)>(from, from_step, to, to_step, count); });
 }
 
 View with_channels(const View& in, int channels, Workspace& workspace) {

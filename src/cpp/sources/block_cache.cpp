@@ -1,7 +1,6 @@
 #include "sources/block_cache.h"
 
 #include <linux/futex.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,20 +9,8 @@
 #include <utility>
 
 namespace safeio {
-namespace {
 
-std::unique_ptr<uint8_t[]> allocate(size_t bytes) {
-  constexpr size_t kHugePage = 2 << 20;
-  auto memory = std::make_unique_for_overwrite<uint8_t[]>(bytes);
-  void* start = memory.get();
-  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
-    ::madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);  // Far fewer page faults.
-  return memory;
-}
-
-}  // namespace
-
-Block::Block(int64_t first, uint64_t bytes, uint64_t tiles, std::unique_ptr<uint8_t[]> memory)
+Block::Block(int64_t first, uint64_t bytes, uint64_t tiles, std::shared_ptr<Piece> memory)
     : first_(first), bytes_(bytes), tiles_(tiles), memory_(std::move(memory)), unfinished_(tiles) {}
 
 bool Block::fail() noexcept {
@@ -53,7 +40,7 @@ const uint8_t* Block::rows() const {
     ::syscall(SYS_futex, &ready_, FUTEX_WAIT_PRIVATE, 0, &kSlice);
   }
   if (error_) throw Error(*error_);  // A copy, since each row adds its own position.
-  return failed_ ? nullptr : memory_.get();
+  return failed_ ? nullptr : memory_->data;
 }
 
 BlockCache::Place BlockCache::drop(Place block) {
@@ -72,8 +59,8 @@ void BlockCache::recover_from_fork() {
 }
 
 /// Takes over the memory of a dropped block where it can, which saves faulting in new pages.
-std::unique_ptr<uint8_t[]> BlockCache::make_room(uint64_t bytes) {
-  std::unique_ptr<uint8_t[]> memory;
+std::shared_ptr<Piece> BlockCache::make_room(uint64_t bytes) {
+  std::shared_ptr<Piece> memory;
   auto block = blocks_.begin();
   while (block != blocks_.end() && used_ + bytes + kOverhead > budget_) {
     if (block->users_ > 0) {
@@ -83,7 +70,7 @@ std::unique_ptr<uint8_t[]> BlockCache::make_room(uint64_t bytes) {
     if (block->bytes_ == bytes) memory = std::move(block->memory_);
     block = drop(block);
   }
-  return memory ? std::move(memory) : allocate(bytes);
+  return memory ? std::move(memory) : arena_.take(bytes);
 }
 
 BlockCache::Pin BlockCache::get(int64_t first, uint64_t bytes, uint64_t tiles) {

@@ -8,6 +8,7 @@
 
 #include "base/fork_safe_mutex.h"
 #include "errors/error.h"
+#include "storage/arena.h"
 #include "storage/crew.h"
 
 namespace safeio {
@@ -15,7 +16,7 @@ namespace safeio {
 /// Consecutive rows in memory. Every thread that needs them joins in reading their tiles.
 class Block {
  public:
-  Block(int64_t first, uint64_t bytes, uint64_t tiles, std::unique_ptr<uint8_t[]> memory);
+  Block(int64_t first, uint64_t bytes, uint64_t tiles, std::shared_ptr<Piece> memory);
 
   /// Calls `read(tile, memory)` for tiles that no other thread has taken, until there is none.
   /// Damage is kept for `rows`. Any other failure is this thread's own, and is thrown.
@@ -26,7 +27,7 @@ class Block {
       const uint64_t tile = taken_++;
       if (tile >= tiles_) break;
       try {
-        if (!failed_) read(tile, memory_.get());
+        if (!failed_) read(tile, memory_->data);
       } catch (...) {
         if (!fail()) own = std::current_exception();
       }
@@ -51,7 +52,7 @@ class Block {
 
   int64_t first_;
   uint64_t bytes_, tiles_;
-  std::unique_ptr<uint8_t[]> memory_;
+  std::shared_ptr<Piece> memory_;
   std::atomic<uint64_t> taken_ = 0, unfinished_;
   std::atomic<int> ready_ = 0, users_ = 0;
   std::atomic<bool> failed_ = false;
@@ -89,9 +90,10 @@ class BlockCache {
 
   Place drop(Place block);
   void recover_from_fork();
-  std::unique_ptr<uint8_t[]> make_room(uint64_t bytes);
+  std::shared_ptr<Piece> make_room(uint64_t bytes);
 
   mutable ForkSafeMutex mutex_;
+  Arena arena_;
   std::list<Block> blocks_;  ///< The one that was used last comes last.
   std::unordered_map<int64_t, Place> places_;
   uint64_t budget_ = 0, used_ = 0;

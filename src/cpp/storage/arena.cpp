@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace safeio {
 namespace {
 
-constexpr size_t kSmallest = 256 << 10, kSlab = 64 << 20;
+constexpr size_t kSmallest = 128 << 10, kSlab = 64 << 20;
 
 void unmap(std::span<uint8_t> memory) {
   if (!memory.empty()) ::munmap(memory.data(), memory.size());
@@ -28,13 +30,14 @@ Arena::~Arena() { unmap(left_); }
 std::shared_ptr<Piece> Arena::take(size_t size) {
   const auto page = static_cast<size_t>(::sysconf(_SC_PAGESIZE));
   const size_t bytes = (size + Scratch::kSlack + page - 1) / page * page;
-  if (size < kSmallest || bytes > kSlab) return std::make_shared<Piece>(size);
+  if (size < kSmallest) return std::make_shared<Piece>(size);
   if (bytes > left_.size()) {
-    void* slab = ::mmap(nullptr, kSlab, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t more = std::max(bytes, kSlab);
+    void* slab = ::mmap(nullptr, more, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (slab == MAP_FAILED) throw std::bad_alloc();
-    ::madvise(slab, kSlab, MADV_HUGEPAGE);
+    ::madvise(slab, more, MADV_HUGEPAGE);
     unmap(left_);
-    left_ = {static_cast<uint8_t*>(slab), kSlab};
+    left_ = {static_cast<uint8_t*>(slab), more};
   }
   auto piece = std::make_shared<MappedPiece>();
   piece->pages = left_.first(bytes);

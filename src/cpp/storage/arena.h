@@ -4,7 +4,7 @@
 
 namespace safeio {
 
-/// Memory for many pieces of some megabytes. Faulting in small pages costs as much as receiving the
+/// Memory for many large pieces. Faulting in small pages costs as much as reading or receiving the
 /// bytes, and a huge page for each piece would be half empty; so they lie end to end in huge pages.
 /// A piece returns its own part to the system, and may outlive this. For one thread at a time.
 class Arena {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import dataclasses
+import math
 import numbers
 import time
 import weakref
@@ -24,6 +25,7 @@ from safeio.errors import ConfigError, DataError
 from safeio.transforms._recipe import Recipe, Role
 
 DEFAULT_READ_TIMEOUT = 600.0
+_MOST_SMALL_BATCHES, _SMALL_BATCH_BYTES = 64, 32 << 20
 _PIXEL_ROLES = (Role.IMAGE, Role.MASK)
 
 _live_streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
@@ -78,6 +80,16 @@ class Stats:
     cache_bytes: int = 0
 
 
+def _small_batches(source: Source, batch_size: int) -> int:
+    """How many batches of stored rows to make ahead. Such a batch may take less time than waking
+    a thread does, so with only a few the workers would mostly sleep."""
+    fields = source._native.fields
+    if any(field.encoded_image or min(field.shape, default=0) < 0 for field in fields):
+        return 0
+    row = sum(math.prod(field.shape) * field.dtype.itemsize for field in fields)
+    return min(_MOST_SMALL_BATCHES, _SMALL_BATCH_BYTES // max(row * batch_size, 1))
+
+
 class Engine:
     """A source, a recipe and a policy for bad records. No thread starts until `run`."""
 
@@ -105,6 +117,8 @@ class Engine:
         )
         if prefetch is None:
             prefetch = max(4, -(-2 * self.threads // self.batch_size))
+            if recipe is None:
+                prefetch = max(prefetch, _small_batches(source, self.batch_size))
         self.prefetch = whole_number("prefetch", prefetch, 1, 65536)
         self.bad_records = BadRecords(on_error, max_errors, len(source))
         pixels = {o.field for o in (recipe.outputs if recipe else ()) if o.role in _PIXEL_ROLES}

@@ -68,7 +68,8 @@ class Loader:
             larger of 100 and 1% of the source.
         expect: The fields that the model needs, as name to sample shape, with None for any size.
         threads: By default this rank's share of the machine's CPUs.
-        prefetch: Batches made ahead. By default 4, or enough to give each thread two samples.
+        prefetch: Batches made ahead. By default 4, or enough to give each thread two samples; and
+            up to 64 small batches of stored rows.
         output: "numpy", "torch" or "mxnet". By default "torch" if there is a device, else "numpy".
         device: "cpu", "cuda", "cuda:N", a GPU's number or a torch.device.
         reduced_decode: Lets a JPEG shrink while it is decoded, when a resize would at least halve
