@@ -5,7 +5,7 @@ MXNET_VENV ?= .venv-mxnet
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: build demo test lint format bench sanitize fuzz soak clang wheel clean
+.PHONY: build demo test lint docs format bench sanitize fuzz soak clang wheel clean
 
 demo: build
 	$(BIN)/safeio demo
@@ -21,6 +21,9 @@ test: build $(VENV)/test.done
 
 lint: $(VENV)/build.done $(VENV)/lint.done
 	scripts/lint.sh
+
+docs: $(VENV)/docs.done
+	mkdocs build
 
 format: $(VENV)/lint.done
 	ruff format .

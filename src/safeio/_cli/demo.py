@@ -18,6 +18,8 @@ from safeio._tools.bench import bench
 from safeio._tools.recipes import parse_recipe
 from safeio.errors import DataError
 
+_IMAGENET = 1_281_167  # Training images.
+
 
 def demo(
     keep: Annotated[
@@ -64,6 +66,10 @@ def _run(path: str) -> None:
     for skipped in sorted(timing.problems, key=lambda problem: problem.record or 0):
         say(f"skipped record {skipped.record}: {skipped.cause}", "warning")
     say(f"each batch: {timing.batch}")
-    later = f", and {timing.later_epochs:,.0f} in later ones" if timing.later_epochs else ""
-    threads = counted(timing.threads, "thread")
-    say(f"{timing.first_epoch:,.0f} images/s on {threads} in the first epoch{later}", "good")
+
+    say()
+    say(f"4. The speed of that, on {counted(timing.threads, 'thread')}", "heading")
+    for epochs, rate in ("first epoch", timing.first_epoch), ("later ones", timing.later_epochs):
+        if rate:
+            minutes = _IMAGENET / rate / 60
+            say(f"{epochs}: {rate:,.0f} images/s, or ImageNet's count in {minutes:.1f} min", "good")

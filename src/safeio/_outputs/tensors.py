@@ -6,18 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from safeio._base.optional import import_extra
 from safeio.errors import ConfigError
 
 
 def import_torch(wanted_by: str) -> Any:
-    try:
-        import torch
-    except ImportError as error:
-        raise ConfigError(
-            f"{wanted_by} needs PyTorch, which cannot be imported: {error}",
-            hint="pip install torch",
-        ) from error
-    return torch
+    return import_extra("torch", "torch", wanted_by)
 
 
 def as_tensor(name: str, value: Any) -> Any:

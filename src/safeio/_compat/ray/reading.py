@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from safeio._base.arguments import whole_number
+from safeio._base.optional import import_extra
 from safeio._base.wording import quoted
-from safeio._formats.optional import import_extra
 from safeio._formats.source import Source
 from safeio.errors import ConfigError
 

@@ -10,6 +10,7 @@ from typing import Any
 from safeio import _core
 from safeio._base.arguments import as_list, did_you_mean
 from safeio._base.limits import Limits
+from safeio._base.optional import import_extra
 from safeio._formats.annotated.choices import MOST_CLASSES, Whatever, distinct
 from safeio._formats.annotated.files import files_under, lines_of, stem
 from safeio._formats.folder.class_folders import has_image_name, visible_entries
@@ -217,12 +218,7 @@ def _find_yaml(folder: str) -> str | None:
 
 
 def _read_yaml(path: str) -> dict[str, Any]:
-    try:
-        import yaml
-    except ImportError:
-        raise ConfigError(
-            f"reading {path} takes PyYAML", hint="pip install 'safeio-loader[yaml]'"
-        ) from None
+    yaml = import_extra("yaml", "yaml", f"reading {path}")
     try:
         with stored.open(path) as file:
             text = file.read(_MOST_YAML_BYTES + 1)

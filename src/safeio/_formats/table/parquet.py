@@ -10,8 +10,8 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from safeio._base.optional import import_extra
 from safeio._formats.forms import VARYING, Form, Kind
-from safeio._formats.optional import import_extra
 from safeio._formats.table.arrow import from_arrow, is_file_struct
 from safeio._formats.table.columns import Column, joined, numbered_runs
 from safeio._formats.table.frames import Frame

@@ -1,4 +1,4 @@
-"""Packages that only some formats need."""
+"""Packages that only some uses need, and that the extras install."""
 
 from __future__ import annotations
 
