@@ -55,6 +55,16 @@ neighbor_pythons() {
   done
 }
 
+# Runs the line that each feature's error gives. In this order, no extra brings a later one along.
+check_extras() {
+  local extra
+  for extra in yaml lmdb parquet remote torch ray; do
+    [[ $extra == lmdb ]] || python "$here/check_extra.py" $extra --absent
+    pip install --quiet "safeio-loader[$extra]"
+    python "$here/check_extra.py" $extra
+  done
+}
+
 check_wheel() {
   local wheel tag pythons python
   fresh_env 3
@@ -70,18 +80,25 @@ check_wheel() {
   for python in $pythons; do
     PYTHONPATH=$PWD/unpacked "$python" "$here/check_neighbors.py"
   done
+  check_extras
 }
 
 check_git() {
-  fresh_env 3.10
+  fresh_env 3.11
   pip install --quiet "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+  check_extras
 }
 
 check_sdist() {
-  fresh_env 3.13
-  pip install --quiet build
-  python -m build --sdist --outdir . "$root" >/dev/null
-  pip install --quiet ./*.tar.gz
+  local version
+  for version in 3.10 3.13; do
+    rm -rf env
+    fresh_env $version
+    pip install --quiet build
+    python -m build --sdist --outdir . "$root" >/dev/null
+    pip install --quiet ./*.tar.gz
+    safeio --version
+  done
 }
 
 check_conda() {

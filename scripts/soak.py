@@ -1,5 +1,7 @@
 """Loads damaged data for a long time, with resets and forks, and checks that nothing grows.
 
+It reads a file from the disk, and then from a server on loopback that fails now and then.
+
 Usage: soak.py [--samples N] [--records N], with tests/ on the module path.
 """
 
@@ -18,6 +20,7 @@ import psutil
 import safeio
 from safeio import transforms as T
 from support.data import encode, frame, image_record
+from support.http_server import ServerProcess
 
 SHADES = 50
 MEMORY_SLACK = 8 * 2**20
@@ -104,9 +107,8 @@ class LineCounter(logging.Handler):
         self.lines += 1
 
 
-def soak(path, samples, records):
-    bad = write_records(path, records)
-    log = LineCounter()
+def soak(path, samples, bad):
+    records, log = len(bad), LineCounter()
     logging.getLogger("safeio").addHandler(log)
     steps = [T.RandomResizedCrop(8), T.RandomHorizontalFlip()]
     loader = safeio.Loader(
@@ -140,7 +142,11 @@ def main():
     arguments = parser.parse_args()
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        soak(Path(folder) / "soak.rec", arguments.samples, arguments.records)
+        bad = write_records(Path(folder) / "soak.rec", arguments.records)
+        with ServerProcess(folder, faults=0.02) as server:
+            for place in (folder, server.url):
+                print(f"From {place}")
+                soak(f"{place}/soak.rec", arguments.samples, bad)
     print(f"Passed in {time.monotonic() - start:.0f} s")
 
 

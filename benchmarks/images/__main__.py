@@ -13,10 +13,11 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks.images.charts import save_chart, save_ratios
 from benchmarks.images.compare import compare
 from benchmarks.images.data import add_data_arguments, prepare, whole_batches_of
 from benchmarks.images.job import Job
-from benchmarks.images.report import print_results, save_chart
+from benchmarks.images.report import print_results
 from benchmarks.images.workloads import WORKLOADS
 from benchmarks.measure import WORK, machine, save_json
 
@@ -95,6 +96,8 @@ def main() -> int:
         print("No chart: matplotlib is not installed")
     elif save_chart(path, results, caption):
         print(f"Saved {path.with_suffix('.svg')} and .png")
+        if save_ratios(headline := path.with_name("ratios.svg"), results):
+            print(f"Saved {headline}")
     return any(r.problem.startswith("failed") and not r.row.is_peer for r in everything)
 
 

@@ -10,6 +10,7 @@ import contextlib
 import email.utils
 import json
 import os
+import random
 import re
 import socket
 import socketserver
@@ -158,8 +159,10 @@ class _Handler(socketserver.StreamRequestHandler):
 
 
 class ServerProcess:
-    def __init__(self, folder, delay=0.0):
-        command = [sys.executable, __file__, str(folder), "--delay", str(delay)]
+    """`faults` is the share of requests that get a 503, a dropped connection or a cut reply."""
+
+    def __init__(self, folder, delay=0.0, faults=0.0):
+        command = [sys.executable, __file__, str(folder), f"--delay={delay}", f"--faults={faults}"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, **pipes, text=True)
         self.url = self.process.stdout.readline().strip()
@@ -181,6 +184,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Prints its URL, and serves until stdin closes.")
     parser.add_argument("folder")
     parser.add_argument("--delay", type=float, default=0.0)
-    with Server(**vars(parser.parse_args())) as running:
+    parser.add_argument("--faults", type=float, default=0.0)
+    given, draws = parser.parse_args(), random.Random(0)
+    weights = [given.faults / 3] * 3 + [1 - given.faults]
+    with Server(given.folder, given.delay) as running:
+        running.fault = lambda _: draws.choices([503, "drop", "cut", None], weights)[0]
         print(running.url, flush=True)
         sys.stdin.read()
