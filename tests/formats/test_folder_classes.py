@@ -42,7 +42,7 @@ def test_a_folder_that_is_not_among_the_classes_is_refused(tmp_path):
         FolderSource(make(tmp_path, "ant/a.jpg", "Bee/a.jpg"), classes=["ant", "bee"])
 
 
-@pytest.mark.parametrize("classes", ["ant", 3, [], [0, 1], {"ant"}, ["ant", "ant"], {"ant": 1}])
+@pytest.mark.parametrize("classes", ["ant", 3, [], {"ant"}, ["ant", "ant"], {"ant": 1}])
 def test_classes_that_give_no_numbering(tmp_path, classes):
     with pytest.raises(safeio.ConfigError, match="classes"):
         FolderSource(make(tmp_path, "ant/a.jpg"), classes=classes)

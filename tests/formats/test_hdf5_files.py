@@ -11,7 +11,7 @@ import pytest
 
 import safeio
 from safeio import HDF5Source, SchemaError
-from safeio._formats.hdf5.headers import describe_file, library_version
+from safeio._formats.hdf5.headers import describe_file
 from support.data import run_python
 from support.hdf5 import assert_holds, numbers, write, write_mat
 
@@ -119,7 +119,6 @@ def test_matlab_variables_that_only_look_like_numbers(tmp_path):
         ("gzip",),
         "double",
     )
-    assert tuple(map(int, library_version().split("."))) >= (1, 10, 5)
 
 
 @pytest.fixture(scope="module")
@@ -192,7 +191,7 @@ def test_memory_stays_within_the_budget_on_a_file_ten_times_larger(tmp_path):
         def peak():
             return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
         def run(source, **options):
-            loader = safeio.Loader(source, 100, threads=2, **options)
+            loader = safeio.Loader(source, 100, threads=2, prefetch=4, **options)
             return sum(len(batch["x"]) for _ in range(2) for batch in loader)
         run(safeio.HDF5Source(sys.argv[1]), sampler=[0] * 1000)  # Batches, threads, the library.
         before = peak()

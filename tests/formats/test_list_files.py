@@ -83,6 +83,8 @@ def test_a_map_decides_its_columns_line_by_line(read, tmp_path):
         ("5\t1\tx.jpg\t7", "expected an id"),
         ("5 1 2019 trip.jpg", "cannot tell where the labels end"),
         ("x.jpg", "found 'x.jpg'"),
+        ("#N/A\t1\tx.jpg", "found '#N/A"),
+        ("#REF!\t#REF!\t#REF!", "found '#REF!"),
     ],
 )
 @pytest.mark.parametrize("first", [False, True])

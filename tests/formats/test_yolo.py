@@ -56,6 +56,8 @@ def test_lines_as_people_save_them(tmp_path, text):
         ("-1 0.5 0.5 0.1 0.1", "no class's number"),
         ("1 0.5 0.5 0.1 0.1 0.93", "6 numbers(.|\n)*confidence"),
         ("1 0.5 0.5 0.1 0.1 0.5 0.5 2", "kpt_shape"),
+        ("#N/A 0.5 0.5 0.1 0.1", "found '#N/A'"),
+        ("1 0.1 0.1 0.5 0.1 0.5 0.5 #DIV/0! 0.2", "found '#DIV/0!'"),
         ("1 0.5 nan 0.1 0.1", "found 'nan'"),
         ("1 0.5 0.5 -0.1 0.1", "ends before it starts"),
     ],

@@ -97,7 +97,7 @@ def test_bad_outputs_and_devices_are_refused(source, monkeypatch, options, messa
 
 def test_a_missing_torch_is_named(source, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(safeio.ConfigError, match="needs PyTorch"):
+    with pytest.raises(safeio.ConfigError, match=r"(?s)needs torch.*safeio-loader\[torch\]"):
         make_loader(source, output="torch")
 
 

@@ -9,7 +9,7 @@ import safeio
 from promises.recorded import STORED
 from safeio import recordio
 from safeio import transforms as T
-from safeio._tools.output import read_classes
+from safeio._formats.sidecars import read_classes
 from support.data import cv2_decode
 
 RELEASES = sorted(file.parent for file in STORED.glob("*/images.rec"))

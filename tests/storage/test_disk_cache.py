@@ -1,5 +1,6 @@
 """The folder behind `cache_dir`: whatever happens to it, a value is right or absent."""
 
+import contextlib
 import multiprocessing
 import os
 import random
@@ -12,11 +13,27 @@ from pathlib import Path
 import pytest
 
 from promises.recorded import STORED
-from safeio._storage.cache import CacheDir, Kind, checked_cache_dir, made_once
+from safeio._storage.cache import CacheDir, Kind, checked_cache_dir
 from safeio.errors import ConfigError
 
 FORK = multiprocessing.get_context("fork")
 UNIT = 16384  # What the disk gives an entry of `value`'s default size.
+
+
+def made_once(cache, key, make, patience=60):
+    """Uses claims as the core does: it waits for an entry that another is making."""
+    deadline = time.monotonic() + patience
+    while (value := cache.find(key)) is None:
+        claim = cache.try_claim(key)
+        if claim is None and time.monotonic() < deadline:
+            time.sleep(0.005)
+            continue
+        with contextlib.closing(claim) if claim else contextlib.nullcontext():
+            if (value := cache.find(key)) is None:
+                value = make()
+                cache.keep(key, value)
+            return value
+    return value
 
 
 def value(number, size=16000):

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <utility>
 
 namespace safeio {
 
@@ -35,6 +36,12 @@ class Rng {
   }
 
   bool chance(double probability) { return uniform() < probability; }
+
+  template <class List>
+  void shuffle(List& list) {
+    for (int i = static_cast<int>(list.size()) - 1; i > 0; --i)
+      std::swap(list[i], list[between(0, i)]);
+  }
 
   double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));

@@ -1,4 +1,4 @@
-#include "bindings/annotated.h"
+#include "bindings/bindings.h"
 
 #include "image/decoder.h"
 #include "sources/annotated/annotated_source.h"
@@ -11,7 +11,7 @@ namespace {
 using namespace annotated;
 
 const Annotations::Image& image_at(const Annotations& data, int64_t position) {
-  if (position < 0 || position >= data.size()) throw py::index_error();
+  require_index(data, position);
   return data.images[position];
 }
 

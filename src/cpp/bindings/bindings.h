@@ -17,12 +17,12 @@ namespace safeio::bindings {
 namespace py = pybind11;
 using namespace py::literals;
 
-// One function a topic, each in the file of its name. The first few fill `safeio._core` itself,
-// and the others a submodule each.
+// One function a topic, each in the file of its name. The contracts are in `safeio/_core/*.pyi`.
 void bind_errors(py::module_& module);
 void bind_storage(py::module_& module);
 void bind_source(py::module_& module);
 void bind_image(py::module_& module);
+void bind_recipe(py::module_& module);
 void bind_pipeline(py::module_& module);
 void bind_run(py::module_& module);
 void bind_recordio(py::module_& module);
@@ -32,6 +32,10 @@ void bind_folder(py::module_& module);
 void bind_hdf5(py::module_& module);
 void bind_tables(py::module_& module);
 void bind_tools(py::module_& module);
+void bind_annotated(py::module_& module);
+void bind_cache(py::module_& module);
+void bind_lmdb(py::module_& module);
+void bind_shards(py::module_& module);
 
 /// An argument that is converted to contiguous values of one type.
 template <class T>
@@ -93,6 +97,15 @@ py::dtype to_numpy(DType dtype);
 
 /// From a NumPy type's name, or "bfloat16".
 DType dtype_named(const std::string& name);
+
+inline py::array to_array(const std::vector<int64_t>& values) {
+  return py::array_t<int64_t>(std::ssize(values), values.data());
+}
+
+/// Raises an IndexError if `items` has none at `position`.
+void require_index(const auto& items, int64_t position) {
+  if (position < 0 || position >= items.size()) throw py::index_error();
+}
 
 /// A new (H, W, C) array with the pixels of `image`.
 py::array to_array(const View& image);

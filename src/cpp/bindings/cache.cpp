@@ -1,6 +1,6 @@
 // The disk cache. The contract is in _core/cache.pyi.
 
-#include "bindings/cache.h"
+#include "bindings/bindings.h"
 
 #include "image/jpeg/memory.h"
 #include "storage/disk_cache.h"

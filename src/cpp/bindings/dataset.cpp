@@ -77,7 +77,7 @@ class DatasetReader final : public Reader {
   void read(int64_t position, Sample& sample) override {
     if (Fetched::find(address(position), held_).empty()) {
       held_ = std::any_cast<std::shared_ptr<Item>>(hand_over(
-          {supplier_->name, Request::Read},
+          supplier_->name,
           [position, supplier = supplier_] { return std::any(supplier->get(position)); }));
     }
     const auto& item = static_cast<const Item&>(*held_);

@@ -43,8 +43,7 @@ py::object to_exception(const Error& error) {
 void bind_errors(py::module_& module) {
   py::enum_<Fault>(module, "Fault")
       .value("OTHER", Fault::Other)
-      .value("CUT_SHORT", Fault::CutShort)
-      .value("TOO_MANY_LINKS", Fault::TooManyLinks);
+      .value("CUT_SHORT", Fault::CutShort);
   py::register_local_exception_translator([](std::exception_ptr failure) {  // NOLINT(performance-*)
     try {
       if (failure) std::rethrow_exception(failure);

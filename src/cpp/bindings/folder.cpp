@@ -10,7 +10,7 @@ using folder::FolderSource;
 using folder::ImageList;
 
 ImageList::Row row_at(const ImageList& list, int64_t position) {
-  if (position < 0 || position >= list.size()) throw py::index_error();
+  require_index(list, position);
   return list[position];
 }
 
@@ -61,7 +61,7 @@ py::bytes joined_names(const ImageList& list) {
 
 py::array not_ascii(const ImageList& list) {
   const std::vector<int64_t> positions = list.not_ascii();
-  return py::array_t<int64_t>(std::ssize(positions), positions.data());
+  return to_array(positions);
 }
 
 py::list damage(const ImageList& list) {

@@ -128,7 +128,7 @@ void bind_hdf5(py::module_& module) {
       .def("shuffle_plan",
            [](const HDF5Source& source) {
              const auto [starts, rows] = without_gil([&] { return source.shuffle_plan(); });
-             return py::make_tuple(py::array_t<int64_t>(std::ssize(starts), starts.data()), rows);
+             return py::make_tuple(to_array(starts), rows);
            })
       .def("blocks_read", &HDF5Source::blocks_read);
 
@@ -146,7 +146,6 @@ void bind_hdf5(py::module_& module) {
         return to_text(without_gil([&] { return hdf5::read_text(path, name, limits); }));
       },
       "path"_a, "name"_a, "limits"_a);
-  module.def("library_version", [] { return without_gil(hdf5::library_version); });
   module.def(
       "add_plugin_folder",
       [](const std::string& folder) { without_gil([&] { hdf5::add_plugin_folder(folder); }); },

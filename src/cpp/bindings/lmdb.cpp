@@ -1,4 +1,4 @@
-#include "bindings/lmdb.h"
+#include "bindings/bindings.h"
 
 #include "bindings/scan_labels.h"
 #include "sources/lmdb/datum_source.h"
@@ -15,7 +15,7 @@ std::shared_ptr<DatumSource> open(const std::string& path, bool bgr, const Limit
 py::list keys(const DatumSource& source, const std::vector<int64_t>& positions) {
   py::list names;
   for (const int64_t position : positions) {
-    if (position < 0 || position >= source.size()) throw py::index_error();
+    require_index(source, position);
     names.append(to_text(source.index().key(position)));
   }
   return names;

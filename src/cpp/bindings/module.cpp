@@ -2,12 +2,8 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "bindings/annotated.h"
 #include "bindings/bindings.h"
-#include "bindings/cache.h"
-#include "bindings/lmdb.h"
 #include "bindings/memory.h"
-#include "bindings/shards.h"
 #include "image/codecs/quiet_opencv.h"
 
 namespace {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "bindings/bindings.h"
-#include "bindings/recipe.h"
 
 namespace safeio::bindings {
 namespace {

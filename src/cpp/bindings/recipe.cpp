@@ -1,4 +1,4 @@
-#include "bindings/recipe.h"
+#include "bindings/bindings.h"
 
 #include "bindings/python_calls.h"
 #include "engine/input.h"

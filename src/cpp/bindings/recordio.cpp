@@ -49,8 +49,7 @@ py::tuple parse_index(const std::string& path, const Limits& limits) {
       keys.append(key).push_back('\n');
     });
   });
-  return py::make_tuple(py::array_t<int64_t>(std::ssize(offsets), offsets.data()),
-                        py::array_t<int64_t>(std::ssize(linenos), linenos.data()), py::bytes(keys));
+  return py::make_tuple(to_array(offsets), to_array(linenos), py::bytes(keys));
 }
 
 }  // namespace

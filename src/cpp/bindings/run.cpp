@@ -17,10 +17,6 @@ py::array share(Column& column) {
   return {to_numpy(column.dtype), column.shape, data, base};
 }
 
-py::array copy_of(const std::vector<int64_t>& values) {
-  return py::array_t<int64_t>(std::ssize(values), values.data());
-}
-
 /// Lends each pool `count` arrays from `allocate(bytes)`.
 void lend_buffers(const Pipeline& pipeline, const py::function& allocate, size_t count) {
   for (const ColumnSpec& column : pipeline.columns()) {
@@ -77,10 +73,10 @@ class OwnedRun {
     py::list arrays, lengths, errors;
     for (Column& column : batch->columns) {
       arrays.append(share(column));
-      lengths.append(column.lengths.empty() ? py::object(py::none()) : copy_of(column.lengths));
+      lengths.append(column.lengths.empty() ? py::object(py::none()) : to_array(column.lengths));
     }
     for (const Error& error : batch->errors) errors.append(to_exception(error));
-    return py::make_tuple(arrays, lengths, copy_of(batch->positions), copy_of(batch->ids),
+    return py::make_tuple(arrays, lengths, to_array(batch->positions), to_array(batch->ids),
                           batch->pad, errors, with_doubt(batch->notices));
   }
 

@@ -38,9 +38,8 @@ py::tuple scan_labels(const LabelledSource& source, int64_t start, int64_t stop)
   py::list exceptions;
   for (const Error& error : errors) exceptions.append(to_exception(error));
   const std::vector<size_t> shape{values.size() / dtype.size};
-  return py::make_tuple(py::array(to_numpy(dtype), shape, values.data()),
-                        py::array_t<int64_t>(std::ssize(counts), counts.data()),
-                        py::array_t<int64_t>(std::ssize(ids), ids.data()), exceptions);
+  return py::make_tuple(py::array(to_numpy(dtype), shape, values.data()), to_array(counts),
+                        to_array(ids), exceptions);
 }
 
 }  // namespace safeio::bindings

@@ -1,4 +1,4 @@
-#include "bindings/shards.h"
+#include "bindings/bindings.h"
 
 #include <pybind11/functional.h>
 
@@ -73,8 +73,7 @@ void bind_set(py::module_& module) {
       .def("blocks",
            [](const ShardSet& set) {
              const std::vector<int64_t> starts = set.block_starts();
-             return py::make_tuple(py::array_t<int64_t>(std::ssize(starts), starts.data()),
-                                   set.window());
+             return py::make_tuple(to_array(starts), set.window());
            })
       .def(
           "survey",
@@ -128,7 +127,7 @@ void bind_shards(py::module_& module) {
           [](const ShardSource& source, const Flat<int64_t>& index) {
             const std::span positions(index.data(), static_cast<size_t>(index.size()));
             for (const int64_t position : positions) {
-              if (position < 0 || position >= source.size()) throw py::index_error();
+              require_index(source, position);
             }
             return to_texts(without_gil([&] { return source.keys(positions); }));
           },

@@ -1,5 +1,6 @@
 #include "bindings/bindings.h"
 #include "io/line_reader.h"
+#include "io/sheet.h"
 #include "io/sniff.h"
 #include "io/text.h"
 #include "sources/labels.h"
@@ -64,11 +65,12 @@ void bind_source(py::module_& module) {
       .def(
           "locate",
           [](const Source& source, int64_t position) {
-            if (position < 0 || position >= source.size()) throw py::index_error();
+            require_index(source, position);
             return to_dict(without_gil([&] { return source.locate(position); }));
           },
           "position"_a);
 
+  module.def("is_remark", is_remark, "text"_a);
   module.def("read_lines", read_lines, "path"_a, "limits"_a);
   py::enum_<Content>(module, "Content")
       .value("UNKNOWN", Content::Unknown)

@@ -141,7 +141,7 @@ void measure(const Source& source, int64_t first, std::span<int64_t> sizes) {
 }
 
 /// On many threads, since a format may have to fetch its index to tell a range.
-py::array_t<int64_t> stored_bytes(const std::shared_ptr<Source>& source) {
+py::array stored_bytes(const std::shared_ptr<Source>& source) {
   constexpr size_t kThreads = 32, kFewest = 256;
   const auto sizes = std::make_shared<std::vector<int64_t>>(source->size());
   const size_t step = std::max(sizes->size() / kThreads + 1, kFewest);
@@ -154,7 +154,7 @@ py::array_t<int64_t> stored_bytes(const std::shared_ptr<Source>& source) {
       });
     });
   }
-  return py::array_t<int64_t>(std::ssize(*sizes), sizes->data());
+  return to_array(*sizes);
 }
 
 }  // namespace

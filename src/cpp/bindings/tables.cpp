@@ -37,7 +37,7 @@ std::shared_ptr<KaldiSource> open_kaldi(const std::string& path, bool scp, const
 py::list keys(const KaldiSource& source, const std::vector<int64_t>& positions) {
   py::list names;
   for (const int64_t position : positions) {
-    if (position < 0 || position >= source.size()) throw py::index_error();
+    require_index(source, position);
     names.append(to_text(source.table().key(position)));
   }
   return names;

@@ -7,25 +7,19 @@
 namespace safeio::bindings {
 namespace {
 
-using Int64s = py::array_t<int64_t, py::array::c_style | py::array::forcecast>;
-
-Int64s as_array(const std::vector<int64_t>& values) {
-  return Int64s(std::ssize(values), values.data());
-}
-
-py::dict inspect(Inspector& inspector, const Int64s& positions) {
+py::dict inspect(Inspector& inspector, const Flat<int64_t>& positions) {
   const std::span<const int64_t> wanted(positions.data(), static_cast<size_t>(positions.size()));
   const Inspection found = without_gil([&] { return inspector.inspect(wanted); });
   py::list columns, images, errors;
   for (const Inspection::Column& column : found.columns) {
-    columns.append(py::make_tuple(py::bytes(as_text(column.bytes)), as_array(column.sizes)));
+    columns.append(py::make_tuple(py::bytes(as_text(column.bytes)), to_array(column.sizes)));
   }
   for (const ImageHeader& header : found.headers) {
     images.append(py::make_tuple(header.format, header.size.width, header.size.height,
                                  header.channels, header.bits, header.orientation));
   }
   for (const Error& error : found.errors) errors.append(to_exception(error));
-  return py::dict("positions"_a = as_array(found.positions), "ids"_a = as_array(found.ids),
+  return py::dict("positions"_a = to_array(found.positions), "ids"_a = to_array(found.ids),
                   "columns"_a = columns, "images"_a = images, "errors"_a = errors,
                   "notices"_a = to_list(found.notices));
 }

@@ -1,5 +1,7 @@
 #include "engine/lookahead.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "storage/terms.h"
@@ -28,6 +30,13 @@ Lookahead::Lookahead(const Source& source, std::span<const int64_t> positions, s
       passed_(first_place),
       most_threads_(std::clamp<size_t>(share_of_descriptors() / (own_terms().cache ? 4 : 1), 1,
                                        kMostRequests)) {}
+
+// glibc gives each of the many threads a heap, and each heap keeps all that it once held.
+Lookahead::~Lookahead() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
+}
 
 void Lookahead::await(size_t end) {
   std::unique_lock lock(mutex_);

@@ -20,6 +20,9 @@ class Lookahead {
   /// All must outlive it and its threads.
   Lookahead(const Source& source, std::span<const int64_t> positions, size_t first_place,
             Crew& crew, Fetched& fetched);
+  ~Lookahead();
+  Lookahead(const Lookahead&) = delete;
+  Lookahead& operator=(const Lookahead&) = delete;
 
   /// Waits until the requests for all places before `end` have ended, well or not.
   void await(size_t end);

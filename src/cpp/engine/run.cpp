@@ -112,12 +112,7 @@ Run::State::State(std::shared_ptr<const Pipeline> pipeline, Order order, size_t 
             first_batch * pipeline_->batch_size(), crew_),
       delivered_(first_batch),
       claiming_(first_batch) {
-  const int64_t size = pipeline_->source().size();
-  for (const int64_t position : order_.positions) {
-    if (position >= 0 && position < size) continue;
-    throw Error(ErrorKind::Config, cat("position ", position, " is outside a source of ",
-                                       with_commas(size), " samples"));
-  }
+  for (const int64_t position : order_.positions) pipeline_->source().require_position(position);
   for (size_t i = 0; i < pipeline_->prefetch(); ++i) slots_.emplace_back(*pipeline_);
 }
 

@@ -3,10 +3,7 @@
 #include <hdf5.h>
 
 #include <array>
-#include <cerrno>
-#include <charconv>
 #include <new>
-#include <system_error>
 
 namespace safeio {
 namespace {
@@ -48,68 +45,18 @@ std::vector<HDF5Frame> take_stack() {
   return std::move(walk.frames);
 }
 
-/// The number that follows the last `label` in a frame's description, or 0.
-uint64_t number_after(std::string_view text, std::string_view label) {
-  uint64_t number = 0;
-  if (const size_t at = text.rfind(label); at != std::string_view::npos)
-    std::from_chars(text.data() + at + label.size(), text.data() + text.size(), number);
-  return number;
-}
-
-std::optional<Error> recognize(std::string_view text) {
-  const auto says = [&](std::string_view part) { return text.find(part) != std::string::npos; };
-  const auto error_number = static_cast<int>(number_after(text, "errno = "));
-  if (error_number == ENOMEM || says("memory allocation failed")) throw std::bad_alloc();
-  if (says("truncated file")) {
-    const uint64_t size = number_after(text, ": eof = ") + number_after(text, "base_addr = ");
-    Error error(ErrorKind::Format,
-                cat("the HDF5 file is cut short: it has ", with_commas(size), " of its ",
-                    with_commas(number_after(text, "stored_eof = ")), " bytes"),
-                "copy or download it again; if its writer was killed, write it again");
-    error.fault = Fault::CutShort;
-    return error;
-  }
-  if (says("unable to lock file") && error_number == EWOULDBLOCK) {
-    return Error(ErrorKind::HDF5, "the file is locked by a program that has it open for writing",
-                 "close it there first; that may be an h5py.File in this very process");
-  }
-  if (says("unable to lock file") || says("file locking disabled")) {
-    return Error(ErrorKind::HDF5, "this file system does not let HDF5 lock the file",
-                 "set HDF5_USE_FILE_LOCKING=FALSE in the environment");
-  }
-  if (says("already open for write")) {
-    return Error(ErrorKind::HDF5, "the file is marked as open for writing",
-                 "close it in its writer; if that was killed, run `h5clear -s` on a copy");
-  }
-  if (says("bad version number") || says("bad superblock version")) {
-    return Error(ErrorKind::HDF5,
-                 cat("the file is damaged, or in a format too new for HDF5 ", H5_VERS_MAJOR, ".",
-                     H5_VERS_MINOR, ", which safeio was built with: ", text),
-                 "write it without libver=\"latest\", or build safeio with a newer HDF5");
-  }
-  if (error_number == 0 || error_number == ENOENT) return std::nullopt;
-  Error error(ErrorKind::Storage,
-              "cannot read the file: " + std::generic_category().message(error_number));
-  error.error_number = error_number;
-  return error;
-}
-
 }  // namespace
 
 void throw_hdf5_error(std::string_view call) {
   std::vector<HDF5Frame> stack = take_stack();
-  std::optional<Error> error;
   for (const HDF5Frame& frame : stack) {
-    if (!error) error = recognize(frame.description);
+    if (frame.description.find("memory allocation failed") != std::string::npos)
+      throw std::bad_alloc();
   }
-  if (!error) {
-    const std::string cause = stack.empty() ? "it gave no reason" : stack.back().description;
-    error.emplace(ErrorKind::HDF5,
-                  cat(cause, " (from HDF5's ", call.substr(0, call.find('(')), ")"));
-    if (cause.starts_with("too many links")) error->fault = Fault::TooManyLinks;
-  }
-  error->stack = std::move(stack);
-  throw *std::move(error);
+  const std::string cause = stack.empty() ? "it gave no reason" : stack.back().description;
+  Error error(ErrorKind::HDF5, cat(cause, " (from HDF5's ", call.substr(0, call.find('(')), ")"));
+  error.stack = std::move(stack);
+  throw std::move(error);
 }
 
 }  // namespace safeio

@@ -7,8 +7,8 @@
 
 namespace safeio {
 
-/// Empties this thread's HDF5 error stack and throws it: as the most specific Error that fits, or
-/// as std::bad_alloc. It must come before any other HDF5 call, which would clear the stack.
+/// Empties this thread's HDF5 error stack and throws it: as an HDF5 Error, or as std::bad_alloc.
+/// It must come before any other HDF5 call, which would clear the stack.
 [[noreturn]] void throw_hdf5_error(std::string_view call);
 
 /// HDF5 reports failure by a negative result or, where the result is a size_t, by zero.

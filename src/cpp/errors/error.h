@@ -28,7 +28,7 @@ enum class ErrorKind {
 };
 
 /// The causes that some caller acts on. Code tests these, and never the words of a message.
-enum class Fault { Other, CutShort, TooManyLinks };
+enum class Fault { Other, CutShort };
 
 /// A record's own id: none, a number or a name.
 using Key = std::variant<std::monostate, int64_t, std::string>;

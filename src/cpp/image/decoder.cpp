@@ -21,11 +21,9 @@ const Codec& codec_for(Bytes file) {
 }
 
 Error no_picture(const ImageHeader& header) {
-  const char kind = header.dtype.kind;
   return {ErrorKind::Schema,
           cat("the ", header.format, " has ", header.bands, header.bands == 1 ? " band" : " bands",
-              " of ", kind == 'f' ? "float" : (kind == 'i' ? "int" : "uint"), 8 * header.dtype.size,
-              ", and is no picture in grey or RGB of 8 bits"),
+              " of ", name_of(header.dtype), ", and is no picture in grey or RGB of 8 bits"),
           "Loader(keep_depth=True, channels=None) gives its values as they are stored"};
 }
 

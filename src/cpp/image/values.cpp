@@ -56,11 +56,6 @@ void copy_each(const uint8_t* from, ptrdiff_t from_step, uint8_t* to, ptrdiff_t 
 
 }  // namespace
 
-std::string name_of(DType dtype) {
-  const char* kind = dtype.kind == 'u' ? "uint" : (dtype.kind == 'i' ? "int" : "float");
-  return cat(kind, 8 * dtype.size);
-}
-
 template <class T>
 void load_values(const uint8_t* from, DType dtype, size_t count, T* values) {
   const auto each = [&]<class Stored>(Stored, const auto& convert) {

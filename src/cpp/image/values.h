@@ -21,9 +21,6 @@ struct PixelType {
 
 inline bool is_plain(const View& view) { return PixelType{view.dtype, view.channels}.plain(); }
 
-/// NumPy's name for a type of real numbers.
-std::string name_of(DType dtype);
-
 /// Whether float32 holds every value of the type.
 inline bool fits_float(DType dtype) { return dtype.size <= 2 || dtype == kFloat32; }
 

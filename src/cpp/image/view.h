@@ -10,8 +10,6 @@
 
 namespace safeio {
 
-inline constexpr DType kUInt16{'u', 2};
-
 struct Size {
   int width = 0;
   int height = 0;

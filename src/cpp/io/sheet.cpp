@@ -41,6 +41,14 @@ Text Cells::take_quoted(Text& line, char separator) {
   return Text(unescaped_).substr(start);
 }
 
+bool is_remark(Text text) {
+  const Text word = text.substr(0, text.find_first_of(" \t,;|"));
+  const bool capitals = word.find_first_of("abcdefghijklmnopqrstuvwxyz") == Text::npos;
+  const bool error = word == "#N/A" || word == "#N/D" || word == "#NV" ||
+                     (capitals && word.size() > 3 && (word.ends_with('!') || word.ends_with('?')));
+  return text.starts_with('#') && !error;
+}
+
 bool is_filler(Text line) {
   switch (line.empty() ? '"' : line[0]) {
     case '#':

@@ -22,6 +22,10 @@ class Cells {
   std::string unescaped_;
 };
 
+/// Whether text starts with '#', and not with an error that a sheet has in place of a value, such
+/// as #N/A or #DIV/0!.
+bool is_remark(std::string_view text);
+
 /// Whether a trimmed line holds no data in any list: an empty row, a comment that starts with
 /// "# ", a code fence, or Excel's "sep=;".
 bool is_filler(std::string_view line);

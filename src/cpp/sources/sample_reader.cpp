@@ -8,10 +8,7 @@ SampleReader::SampleReader(const Source& source, std::unique_ptr<Reader> reader)
 }
 
 Sample& SampleReader::read(int64_t position) {
-  if (position < 0 || position >= source_.size()) {
-    throw Error(ErrorKind::Config, cat("position ", position, " is outside a source of ",
-                                       with_commas(source_.size()), " samples"));
-  }
+  source_.require_position(position);
   for (size_t i = 0; i < scratch_.size(); ++i) {
     const Field& field = source_.fields()[i];
     if (field.varies()) continue;

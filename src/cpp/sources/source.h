@@ -112,6 +112,13 @@ class Source {
   /// Where a sample is stored. It may read the disk, but throws no Error.
   [[nodiscard]] virtual Location locate(int64_t position) const = 0;
 
+  /// Throws a ConfigError unless the source has a sample there.
+  void require_position(int64_t position) const {
+    if (position >= 0 && position < size()) return;
+    throw Error(ErrorKind::Config, cat("position ", position, " is outside a source of ",
+                                       with_commas(size()), " samples"));
+  }
+
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
   [[nodiscard]] const Limits& limits() const { return limits_; }
 

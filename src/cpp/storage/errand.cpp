@@ -15,21 +15,14 @@ using namespace std::chrono_literals;
 
 namespace {
 
-thread_local Attempts* active_attempts = nullptr;
 thread_local bool is_helper = false;
 thread_local Timeout own_timeout;
-
-/// When a call under a lock last seemed to hang. The threads that queue for the lock do not each
-/// find that out anew.
-std::atomic<Clock::time_point> seen_hanging;
-
-}  // namespace
 
 /// One call, and what came of it.
 class Errand : public std::enable_shared_from_this<Errand> {
  public:
-  Errand(const Request& request, std::function<std::any()> call)
-      : name_(request.name), bytes_(request.count), call_(std::move(call)) {}
+  Errand(std::string name, std::function<std::any()> call, size_t bytes = 0)
+      : name_(std::move(name)), bytes_(bytes), call_(std::move(call)) {}
 
   /// Gives it to a helper thread.
   void start();
@@ -48,33 +41,29 @@ class Errand : public std::enable_shared_from_this<Errand> {
     ended_.notify_all();
   }
 
-  bool wait_for(Clock::duration time) {
-    std::unique_lock lock(mutex_);
-    return ended_.wait_for(lock, time, [&] { return done_; });
-  }
-
-  /// Waits for it or, if no helper has it, runs it.
-  void finish() {
+  /// Waits for it.
+  std::any result() {
     const Waiting waiting(name_, bytes_);
-    if (!started_) return run();
     run_aside([&] {
       for (const auto start = Clock::now(); !wait_for(20ms); check_stop()) {
         if (own_timeout && Clock::now() - start > *own_timeout)
           throw timeout_error(name_, *own_timeout);
       }
     });
-  }
-
-  [[nodiscard]] std::any result() const {
     if (!failure_) return result_;
     try {
       std::rethrow_exception(failure_);
     } catch (const Error& error) {
-      throw Error(error);  // A copy, since callers add to it, and may ask again.
+      throw Error(error);  // A copy, since callers add to it while the helper may still own it.
     }
   }
 
  private:
+  bool wait_for(Clock::duration time) {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, time, [&] { return done_; });
+  }
+
   std::string name_;
   size_t bytes_;
   std::function<std::any()> call_;
@@ -83,10 +72,8 @@ class Errand : public std::enable_shared_from_this<Errand> {
   std::exception_ptr failure_;
   std::mutex mutex_;
   std::condition_variable ended_;
-  bool started_ = false, done_ = false;
+  bool done_ = false;
 };
-
-namespace {
 
 /// As many threads as there are errands under way. One that stays idle for a moment ends.
 class Helpers {
@@ -134,69 +121,19 @@ class Helpers {
   size_t idle_ = 0;
 };
 
+void Errand::start() { Helpers::of_this_process().take(shared_from_this()); }
+
 }  // namespace
 
-void Errand::start() {
-  started_ = true;
-  Helpers::of_this_process().take(shared_from_this());
-}
-
-Attempts::Scope::Scope(Attempts& attempts) {
-  active_attempts = &attempts;
-  attempts.waited_ = {};
-}
-
-Attempts::Scope::~Scope() { active_attempts = nullptr; }
-
-Attempts* Attempts::active() { return active_attempts; }
-
-void Attempts::catch_up() {
-  check_stop();
-  if (awaited_) std::exchange(awaited_, nullptr)->finish();
-}
-
-std::any Attempts::answer(const Request& request, std::function<std::any()> call) {
-  if (awaited_) throw WouldBlock();
-  if (crew_role()) check_stop();
-  const auto [entry, is_new] =
-      made_.try_emplace({request.name, request.kind, request.offset, request.count});
-  std::shared_ptr<Errand>& errand = entry->second;
-  const auto result = [&] {
-    std::any value = errand->result();
-    // An open file is not kept, or a long piece of work would use up the descriptors.
-    if (request.kind == Request::Open || request.kind == Request::Add) errand = nullptr;
-    return value;
-  };
-  if (errand) return result();
-  // So work on more files than stay open has to open some again. That must not stop its progress.
-  const bool again = !is_new;
-  awaited_ = errand = std::make_shared<Errand>(request, std::move(call));
-  if (hurried && crew_role() == Crew::Role::Io) throw WouldBlock();  // It will run it itself.
-  errand->start();
-  const auto start = Clock::now();
-  // Even in a hurry, allow for a network file system that has the bytes in the page cache.
-  const bool brief = hurried || (!again && start < seen_hanging.load() + 2s);
-  const bool done = errand->wait_for(brief ? 200us : patience_ - waited_);
-  if (!done && !brief && Clock::now() - start > 200ms) seen_hanging = Clock::now();
-  if (!again) waited_ += Clock::now() - start;
-  if (!done && again && !hurried) patience_ = std::min<Clock::duration>(2 * patience_, 4s);
-  if (!done) throw WouldBlock();
-  awaited_ = nullptr;
-  return result();
-}
-
 bool may_block(const std::string& name) {
-  if (active_attempts != nullptr) return false;
   const std::optional<Crew::Role> role = crew_role();
   return role ? role == Crew::Role::Io || !is_url(name) : is_helper;
 }
 
-std::any hand_over(const Request& request, std::function<std::any()> call) {
-  if (active_attempts != nullptr) return active_attempts->answer(request, std::move(call));
+std::any hand_over(const std::string& name, std::function<std::any()> call, size_t bytes) {
   check_stop();
-  const auto errand = std::make_shared<Errand>(request, std::move(call));
+  const auto errand = std::make_shared<Errand>(name, std::move(call), bytes);
   errand->start();
-  errand->finish();
   return errand->result();
 }
 
@@ -207,10 +144,8 @@ std::vector<std::any> hand_over_all(std::vector<NamedCall> calls) {
   for (auto next = calls.begin(); results.size() < calls.size(); under_way.pop_front()) {
     check_stop();
     for (; next != calls.end() && under_way.size() < kAtOnce; ++next) {
-      const Request request{next->name, Request::Read};
-      under_way.emplace_back(std::make_shared<Errand>(request, std::move(next->call)))->start();
+      under_way.emplace_back(std::make_shared<Errand>(next->name, std::move(next->call)))->start();
     }
-    under_way.front()->finish();
     results.push_back(under_way.front()->result());
   }
   return results;

@@ -4,64 +4,18 @@
 // make it, and waits for as long as it likes.
 
 #include <any>
-#include <map>
-#include <tuple>
+#include <vector>
 
 #include "storage/crew.h"
 
 namespace safeio {
 
-/// Names a call to storage.
-struct Request {
-  enum Kind { Open, Add, Read, Stat, Lock, Exists, IsLink, Resolve };
-
-  const std::string& name;  ///< Of the file.
-  Kind kind;
-  uint64_t offset = 0, count = 0;
-};
-
-class Errand;
-
-/// Lets code that holds a lock use storage. While one is active, a call that would wait long throws
-/// `WouldBlock`. The code then lets go of its lock, calls `catch_up`, and starts again; each
-/// request that it repeats is answered from memory.
-class Attempts {
- public:
-  struct WouldBlock : std::exception {};
-
-  /// Makes `attempts` active on this thread.
-  class Scope {
-   public:
-    explicit Scope(Attempts& attempts);
-    ~Scope();
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-  };
-
-  static Attempts* active();
-
-  /// Waits for the call that threw `WouldBlock`.
-  void catch_up();
-
-  /// Whether to give up at once. Otherwise an attempt may wait for a quarter of a second in all.
-  bool hurried = false;
-
- private:
-  friend std::any hand_over(const Request& request, std::function<std::any()> call);
-
-  std::any answer(const Request& request, std::function<std::any()> call);
-
-  std::map<std::tuple<std::string, Request::Kind, uint64_t, uint64_t>, std::shared_ptr<Errand>>
-      made_;
-  std::shared_ptr<Errand> awaited_;
-  Clock::duration waited_{}, patience_ = std::chrono::milliseconds(250);
-};
-
 /// Whether this thread may itself wait for `name`. Python is never run on a worker.
 bool may_block(const std::string& name);
 
 /// Runs `call` on a helper thread. The wait ends on Ctrl-C, on a time-out, or when the crew stops.
-std::any hand_over(const Request& request, std::function<std::any()> call);
+/// `name` is the file's, and `bytes` are how many the call moves.
+std::any hand_over(const std::string& name, std::function<std::any()> call, size_t bytes = 0);
 
 struct NamedCall {
   std::string name;  ///< Of the file.
@@ -74,13 +28,13 @@ std::vector<std::any> hand_over_all(std::vector<NamedCall> calls);
 /// Returns `call()`, which may block for ever, without letting it hold up Ctrl-C, a time-out or a
 /// stop. `call` may outlive its caller, so it must own all that it uses.
 template <class Call>
-auto blocking(const Request& request, Call call) {
+auto blocking(const std::string& name, Call call, size_t bytes = 0) {
   using Result = decltype(call());
-  if (!may_block(request.name)) {
+  if (!may_block(name)) {
     return std::any_cast<Result>(
-        hand_over(request, [call = std::move(call)] { return std::any(call()); }));
+        hand_over(name, [call = std::move(call)] { return std::any(call()); }, bytes));
   }
-  const Waiting waiting(request.name, request.count);
+  const Waiting waiting(name, bytes);
   return call();
 }
 

@@ -50,7 +50,7 @@ void Fetched::hold(Entries::iterator entry, Share& share) {
   ++entry->second.holders;
 }
 
-Bytes Fetched::find(const Address& start, std::shared_ptr<const Piece>& owner, bool wait) {
+Bytes Fetched::find(const Address& start, std::shared_ptr<const Piece>& owner) {
   if (this_store == nullptr) return {};
   Fetched& store = *this_store;
   std::unique_lock lock(store.mutex_);
@@ -58,7 +58,7 @@ Bytes Fetched::find(const Address& start, std::shared_ptr<const Piece>& owner, b
     const auto entry = store.covering(start);
     if (entry == store.entries_.end()) return {};
     if (entry->second.pending) {
-      if (!wait || store.stopping_) return {};
+      if (store.stopping_) return {};
       continue;
     }
     if (this_share != nullptr) store.hold(entry, *this_share);

@@ -78,9 +78,9 @@ class Fetched {
   static bool readable();
   static bool filling();
 
-  /// The fetched bytes from `start` on, which `owner` then keeps alive; or none. With `wait`, it
-  /// waits for bytes that are on their way.
-  static Bytes find(const Address& start, std::shared_ptr<const Piece>& owner, bool wait = true);
+  /// The fetched bytes from `start` on, which `owner` then keeps alive; or none. It waits for
+  /// bytes that are on their way.
+  static Bytes find(const Address& start, std::shared_ptr<const Piece>& owner);
 
   // These four are for a thread that is `filling`. They leave a very large range to the worker.
 

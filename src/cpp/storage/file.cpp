@@ -13,7 +13,7 @@
 namespace safeio {
 
 File::File(const std::string& path)
-    : storage_(blocking({path, Request::Open},
+    : storage_(blocking(path,
                         [path] {
                           std::shared_ptr<Storage> storage = open_retrying(path);
                           storage->stamp_is_at_hand();
@@ -40,8 +40,7 @@ size_t File::copy_fetched(uint64_t offset, uint8_t* into, size_t count) const {
   if (!Fetched::readable()) return 0;
   size_t done = 0;
   for (std::shared_ptr<const Piece> piece; done < count;) {
-    const Bytes bytes =
-        Fetched::find({original_.get(), 0, offset + done}, piece, Attempts::active() == nullptr);
+    const Bytes bytes = Fetched::find({original_.get(), 0, offset + done}, piece);
     if (bytes.empty()) break;
     const size_t taken = std::min(bytes.size(), count - done);
     std::memcpy(into + done, bytes.data(), taken);
@@ -50,7 +49,7 @@ size_t File::copy_fetched(uint64_t offset, uint8_t* into, size_t count) const {
   return done;
 }
 
-size_t File::read_stored(uint64_t offset, uint8_t* into, size_t count, size_t granule) const {
+size_t File::read_some(uint64_t offset, void* into, size_t count) const {
   if (count == 0) return 0;
   const std::shared_ptr<Storage>& from = storage();
   if (may_block(from->name())) {
@@ -60,31 +59,22 @@ size_t File::read_stored(uint64_t offset, uint8_t* into, size_t count, size_t gr
   if (from->read_at_once(offset, into, count)) return count;
 
   // Not into the caller's memory, which may be gone by the time that the bytes come.
-  const uint64_t start = offset / granule * granule;
-  const uint64_t whole = (offset + count + granule - 1) / granule * granule;
-  const size_t size = std::max(std::min(whole, size_), offset + count) - start;
-  const auto original = Fetched::filling() ? original_ : nullptr;
-  const auto piece = blocking({from->name(), Request::Read, start, size}, [=, storage = from] {
-    auto read = std::make_shared<Piece>(size);
-    read->size = read_retrying(*storage, start, read->data, size);
-    if (original) original->check(*storage);
-    return read;
-  });
-  if (original) Fetched::keep({original.get(), 0, start}, piece);
-  const size_t skipped = std::min<size_t>(offset - start, piece->size);
-  count = std::min(count, piece->size - skipped);
-  std::memcpy(into, piece->data + skipped, count);
-  return count;
+  const auto piece = blocking(
+      from->name(),
+      [=, storage = from] {
+        auto read = std::make_shared<Piece>(count);
+        read->size = read_retrying(*storage, offset, read->data, count);
+        return read;
+      },
+      count);
+  std::memcpy(into, piece->data, piece->size);
+  return piece->size;
 }
 
-size_t File::read_some(uint64_t offset, void* into, size_t count) const {
-  return read_stored(offset, static_cast<uint8_t*>(into), count, 1);
-}
-
-void File::read(uint64_t offset, void* into, size_t count, size_t granule) const {
+void File::read(uint64_t offset, void* into, size_t count) const {
   auto* bytes = static_cast<uint8_t*>(into);
   const size_t done = copy_fetched(offset, bytes, count);
-  if (done + read_stored(offset + done, bytes + done, count - done, granule) < count)
+  if (done + read_some(offset + done, bytes + done, count - done) < count)
     throw changed_file_error(path());
 }
 
@@ -120,7 +110,7 @@ void File::check_unchanged() const {
   } catch (const Error& error) {
     if (error.error_number != ESTALE) throw;
   }
-  blocking({path(), Request::Stat}, [original = original_, storage = storage_] {
+  blocking(path(), [original = original_, storage = storage_] {
     original->check(*storage);
     return true;
   });

@@ -25,8 +25,7 @@ class File {
   size_t read_some(uint64_t offset, void* into, size_t count) const;
 
   /// Reads bytes that the file had on opening. If it has shrunk since, that is a Storage error.
-  /// Under `Attempts`, a read that has to wait brings whole blocks of `granule` bytes.
-  void read(uint64_t offset, void* into, size_t count, size_t granule = 1) const;
+  void read(uint64_t offset, void* into, size_t count) const;
 
   /// Reads `most` bytes or, if that spares a request, no fewer than `least`. Returns how many.
   size_t read_at_least(uint64_t offset, void* into, size_t least, size_t most) const;
@@ -51,7 +50,6 @@ class File {
        std::shared_ptr<Storage> storage);
 
   size_t copy_fetched(uint64_t offset, uint8_t* into, size_t count) const;
-  size_t read_stored(uint64_t offset, uint8_t* into, size_t count, size_t granule) const;
 
   const FileSet* set_ = nullptr;
   size_t number_ = 0;

@@ -14,7 +14,7 @@ FileSet::FileSet()
       most_open_(std::clamp<size_t>(share_of_descriptors(), 128, 4096)) {}
 
 size_t FileSet::add(const std::string& path) {
-  const auto [original, storage] = blocking({path, Request::Add}, [path, mutex = mutex_] {
+  const auto [original, storage] = blocking(path, [path, mutex = mutex_] {
     const std::shared_ptr<Storage> opened = open_retrying(path);
     opened->stamp_is_at_hand();
     return std::pair(std::make_shared<Original>(*opened, mutex), opened);

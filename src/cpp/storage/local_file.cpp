@@ -11,6 +11,8 @@
 #include <atomic>
 #include <cerrno>
 
+#include "storage/descriptor.h"
+
 namespace safeio {
 namespace {
 
@@ -32,36 +34,27 @@ Stamp stamp_of(const struct stat& status) {
 
 class LocalFile final : public Storage {
  public:
-  // O_NONBLOCK keeps a named pipe from hanging the open. It has no effect on regular files.
-  explicit LocalFile(const std::string& path)
-      : Storage(path), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) throw system_error("open", path, errno);
+  explicit LocalFile(const std::string& path) : Storage(path), file_(path, O_RDONLY) {
     struct stat status{};
-    const int failure = ::fstat(descriptor_, &status) == 0 ? 0 : errno;
-    if (failure == 0 && S_ISREG(status.st_mode)) {
-      opened_ = stamp_of(status);
-      return;
-    }
-    ::close(descriptor_);
-    if (failure != 0) throw system_error("open", path, failure);
+    if (!file_ || ::fstat(file_.get(), &status) != 0) throw system_error("open", path, errno);
+    opened_ = stamp_of(status);
+    if (S_ISREG(status.st_mode)) return;
     throw Error(ErrorKind::Format, S_ISDIR(status.st_mode)
                                        ? "this is a folder, not a file"
                                        : "this is a pipe or a device, not a regular file")
         .at({.path = path});
   }
 
-  ~LocalFile() override { ::close(descriptor_); }
-
   Stamp stamp() override {
     struct stat status{};
-    if (::fstat(descriptor_, &status) != 0) throw system_error("read", name(), errno);
+    if (::fstat(file_.get(), &status) != 0) throw system_error("read", name(), errno);
     return stamp_of(status);
   }
 
   size_t read(uint64_t offset, void* into, size_t count) override {
     size_t done = 0;
     while (done < count) {
-      const ssize_t got = ::pread(descriptor_, static_cast<char*>(into) + done, count - done,
+      const ssize_t got = ::pread(file_.get(), static_cast<char*>(into) + done, count - done,
                                   static_cast<off_t>(offset + done));
       if (got == 0) break;
       if (got < 0) throw system_error("read", name(), errno).at({.offset = offset});
@@ -73,7 +66,7 @@ class LocalFile final : public Storage {
   bool stamp_is_at_hand() override {
     if (local_ < 0) {
       struct statfs system{};
-      const bool known = ::fstatfs(descriptor_, &system) == 0;
+      const bool known = ::fstatfs(file_.get(), &system) == 0;
       local_ = known && std::ranges::count(kLocalSystems, static_cast<uint32_t>(system.f_type));
     }
     return local_ > 0;
@@ -81,10 +74,10 @@ class LocalFile final : public Storage {
 
   bool read_at_once(uint64_t offset, void* into, size_t count) override {
     const iovec vector{into, count};
-    ssize_t got = ::preadv2(descriptor_, &vector, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+    ssize_t got = ::preadv2(file_.get(), &vector, 1, static_cast<off_t>(offset), RWF_NOWAIT);
     // tmpfs, among others, lacks the flag.
     if (got < 0 && errno == EOPNOTSUPP && local_ > 0)
-      got = ::pread(descriptor_, into, count, static_cast<off_t>(offset));
+      got = ::pread(file_.get(), into, count, static_cast<off_t>(offset));
     return got == static_cast<ssize_t>(count);
   }
 
@@ -92,7 +85,7 @@ class LocalFile final : public Storage {
     // Linux cuts each request down to the device's read-ahead size, which may be as small as this.
     constexpr uint64_t kPiece = 128 << 10;
     for (uint64_t done = 0; done < count; done += kPiece) {
-      ::posix_fadvise(descriptor_, static_cast<off_t>(offset + done),
+      ::posix_fadvise(file_.get(), static_cast<off_t>(offset + done),
                       static_cast<off_t>(std::min(kPiece, count - done)), POSIX_FADV_WILLNEED);
     }
   }
@@ -101,14 +94,14 @@ class LocalFile final : public Storage {
   void reopen() override {
     const LocalFile fresh(name());
     if (!fresh.opened_.same_object(opened_)) throw changed_file_error(name());
-    if (::dup3(fresh.descriptor_, descriptor_, O_CLOEXEC) < 0 && errno != EBUSY)
+    if (::dup3(fresh.file_.get(), file_.get(), O_CLOEXEC) < 0 && errno != EBUSY)
       throw system_error("open", name(), errno);
   }
 
-  [[nodiscard]] int descriptor() const override { return descriptor_; }
+  [[nodiscard]] int descriptor() const override { return file_.get(); }
 
  private:
-  int descriptor_;
+  Descriptor file_;
   std::atomic<int> local_ = -1;
 };
 

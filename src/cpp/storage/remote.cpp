@@ -165,19 +165,22 @@ void read_page(const File& file, uint64_t offset, std::span<uint8_t> into) {
   const std::shared_ptr<Storage>& storage = file.storage();
   const size_t count = into.size();
   if (storage->read_at_once(offset, into.data(), count)) return;
-  const auto piece = blocking({file.path(), Request::Read, offset, count}, [=] {
-    auto page = std::make_shared<Piece>(count);
-    // It polls, since a condition would not survive a fork.
-    for (; !storage->read_at_once(offset, page->data, count);
-         std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
-      if (crew_role()) check_stop();
-      const PageClaim claim(*storage, offset);
-      if (!PageClaim::held) continue;
-      storage->read(offset, page->data, count);
-      break;
-    }
-    return page;
-  });
+  const auto piece = blocking(
+      file.path(),
+      [=] {
+        auto page = std::make_shared<Piece>(count);
+        // It polls, since a condition would not survive a fork.
+        for (; !storage->read_at_once(offset, page->data, count);
+             std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+          if (crew_role()) check_stop();
+          const PageClaim claim(*storage, offset);
+          if (!PageClaim::held) continue;
+          storage->read(offset, page->data, count);
+          break;
+        }
+        return page;
+      },
+      count);
   std::memcpy(into.data(), piece->data, count);
 }
 

@@ -34,7 +34,7 @@ Bytes WholeFiles::read(uint64_t number, const std::string& path) {
     read_all(*storage, bytes.data());
     return bytes;
   }
-  piece_ = blocking({path, Request::Read}, [path, most = most_] {
+  piece_ = blocking(path, [path, most = most_] {
     const std::shared_ptr<Storage> storage = open_within(path, most);
     auto piece = std::make_shared<Piece>(storage->stamp_on_opening().size);
     read_all(*storage, piece->data);

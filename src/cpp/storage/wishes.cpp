@@ -34,8 +34,7 @@ std::vector<Wish> joined(std::vector<Wish> wishes) {
 }  // namespace
 
 ReadAhead::ReadAhead(const std::function<void()>& wish) {
-  if (!RemoteStorage::any_was_opened() || Fetched::readable() || Attempts::active() != nullptr)
-    return;
+  if (!RemoteStorage::any_was_opened() || Fetched::readable()) return;
   std::vector<Wish> wishes;
   uint64_t bytes = 0;
   try {

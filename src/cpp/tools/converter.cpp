@@ -1,10 +1,10 @@
 #include "tools/converter.h"
 
 #include <opencv2/imgcodecs.hpp>
-#include <opencv2/imgproc.hpp>
 
 #include "image/arrays.h"
 #include "image/as_mat.h"
+#include "image/codecs/samples.h"
 
 namespace safeio {
 
@@ -46,8 +46,7 @@ std::vector<uint8_t> Converter::encode(const View& image) {
   View swapped = image;
   if (image.channels > 1) {
     swapped = workspace_.image(image.size(), image.channels);
-    const int code = image.channels == 3 ? cv::COLOR_RGB2BGR : cv::COLOR_RGBA2BGRA;
-    CHECK_CV_NO_ASSERT(cv::cvtColor(as_mat(image), as_mat(swapped), code));
+    copy_as_bgr(image, swapped.data);
   }
   const int option = conversion_.png ? cv::IMWRITE_PNG_COMPRESSION : cv::IMWRITE_JPEG_QUALITY;
   return encode_array(

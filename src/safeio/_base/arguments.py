@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import difflib
 import operator
 import os
@@ -90,3 +91,24 @@ def refuse_unknown(
     for keyword in given:
         hint = (hints or {}).get(keyword) or did_you_mean(keyword, known)
         raise ConfigError(f"{function} has no argument {keyword!r}", hint=hint)
+
+
+def class_names(classes: Any) -> list[str]:
+    """From a list in the order of the labels, or a mapping such as `class_to_idx`."""
+    if isinstance(classes, Mapping):
+        by_label = {label: name for name, label in classes.items()}
+        if by_label.keys() != set(range(len(classes))):
+            raise ConfigError("classes must give each name its own number, counting from 0")
+        classes = [by_label[label] for label in range(len(classes))]
+    unordered = isinstance(classes, str | bytes | set | frozenset)
+    listed = [] if unordered or not hasattr(classes, "__iter__") else as_list(classes)
+    names = list(map(str, listed))
+    if not names:
+        raise ConfigError(
+            f"classes must be a list of names in the order of their labels, not {classes!r:.80}",
+            hint="as in classes=train.classes",
+        )
+    name, count = collections.Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ConfigError(f"classes has {name!r} {count} times, but a class has one number")
+    return names

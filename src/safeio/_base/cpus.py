@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from safeio._base.arguments import whole_number
+
 
 def default_threads(ranks_counted: int = 1) -> int:
     """The launcher's CPUs shared among the machine's ranks, but no more than this rank's own.
@@ -21,6 +23,10 @@ def default_threads(ranks_counted: int = 1) -> int:
         launchers.update(os.sched_getaffinity(os.getppid()))
     share = min([len(launchers), *cgroup_quotas()]) // (_local_ranks() or ranks_counted)
     return max(min(share, len(own), count_in("SLURM_CPUS_PER_TASK") or share), 1)
+
+
+def thread_count(threads: int | None) -> int:
+    return default_threads() if threads is None else whole_number("threads", threads, 1, 4096)
 
 
 def count_in(*variables: str) -> int:

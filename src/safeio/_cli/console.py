@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from safeio._tools.parallel import Progress, no_progress
-from safeio._tools.report import Line, problem_lines, shortened
+from safeio._tools.report import Line, problem_lines, with_short_paths
 from safeio.errors import DataError, printable
 
 _PLACES_ON_A_TERMINAL = 10
@@ -71,7 +71,7 @@ def show_error(error: Exception, prefix: str = "error", *, to_stderr: bool = Tru
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    say(shortened(f"warning: {message}"), "warning", error=True)
+    say(with_short_paths(f"warning: {message}"), "warning", error=True)
 
 
 def show_table(rows: Sequence[Sequence[str]], *, header: bool = False, indent: int = 0) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import tempfile
 from typing import Annotated
 
@@ -32,7 +33,8 @@ def demo(
         _run(keep or os.path.join(scratch, "demo.rec"))
     say()
     if keep:
-        say(f"Next: `safeio check {keep}`, and then `safeio preview` and `safeio repair`.")
+        check = shlex.join(["safeio", "check", os.fspath(keep)])
+        say(f"Next: `{check}`, and then `safeio preview` and `safeio repair`.")
     else:
         say("Next: `safeio pack FOLDER train.rec`, or `safeio check` on data that you have.")
 

@@ -13,7 +13,7 @@ from safeio._cli.console import progress_bars, say, show_problems
 from safeio._cli.writing import announce
 from safeio._compat.mxnet.im2rec import find_lists, plain_record, write_lists
 from safeio._tools.pack import Conversion, pack
-from safeio._tools.report import shortened
+from safeio._tools.report import with_short_paths
 from safeio.errors import ConfigError
 
 
@@ -70,7 +70,7 @@ def _make_lists(given: argparse.Namespace) -> None:
     for label, folder in enumerate(classes):  # Scripts keep these lines, so stdout has no others.
         say(f"{folder} {label}")
     for path, length in lengths.items():
-        say(shortened(f"Listed {counted(length, 'image')} in {path}"), "good", error=True)
+        say(with_short_paths(f"Listed {counted(length, 'image')} in {path}"), "good", error=True)
 
 
 def _pack_list(path: str, given: argparse.Namespace) -> bool:
@@ -78,7 +78,9 @@ def _pack_list(path: str, given: argparse.Namespace) -> bool:
     if not 0 <= given.resize <= 32768:
         raise ConfigError(f"--resize must be from 0 to 32768, not {given.resize}")
     if os.path.getsize(path) == 0:  # As --list leaves when there are few images for its chunks.
-        say(shortened(f"warning: {path} is empty, so it gets no .rec"), "warning", error=True)
+        say(
+            with_short_paths(f"warning: {path} is empty, so it gets no .rec"), "warning", error=True
+        )
         return True
     conversion = Conversion(
         resize=given.resize,
@@ -107,5 +109,8 @@ def _pack_list(path: str, given: argparse.Namespace) -> bool:
         announce(outcome, "")
     if outcome.problems:
         fate = "those that exist are packed as they are" if given.pass_through else "left out"
-        say(shortened(f"{counted(len(outcome.problems), 'bad image')} in {path}: {fate}"), "bad")
+        say(
+            with_short_paths(f"{counted(len(outcome.problems), 'bad image')} in {path}: {fate}"),
+            "bad",
+        )
     return not outcome.problems

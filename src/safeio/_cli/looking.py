@@ -18,7 +18,7 @@ from safeio._tools import check as checking
 from safeio._tools import info as describing
 from safeio._tools import preview as previewing
 from safeio._tools.recipes import parse_recipe
-from safeio._tools.report import report_lines, shortened
+from safeio._tools.report import report_lines, with_short_paths
 
 
 def check(
@@ -101,7 +101,7 @@ def info(
         found = describing.info(
             target, label=label, everything=everything, threads=threads, progress=progress
         )
-    say(shortened(target.path), "heading")
+    say(with_short_paths(target.path), "heading")
     show_table(found.facts, indent=2)
     for table in found.tables:
         say()
@@ -109,7 +109,7 @@ def info(
     if found.remarks or found.problems:
         say()
     for kind, text in found.remarks:
-        say(shortened(f"{kind.value}: {text}"), "hint" if kind is Remark.HINT else "warning")
+        say(with_short_paths(f"{kind.value}: {text}"), "hint" if kind is Remark.HINT else "warning")
     show_problems(found.problems, False)
     if found.problems:
         say("This is no full check: `safeio check` decodes everything.", "bad")
@@ -217,7 +217,7 @@ def bench(
     ]
     if timing.later_epochs is not None:
         rows.append(("later epochs", f"{timing.later_epochs:,.0f} samples/s"))
-    say(shortened(target.path), "heading")
+    say(with_short_paths(target.path), "heading")
     show_table(rows, indent=2)
     say()
     shares = [

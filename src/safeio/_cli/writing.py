@@ -11,11 +11,11 @@ import typer
 from safeio._base.wording import counted, size_text
 from safeio._cli import options
 from safeio._cli.console import progress_bars, say, show_problems
+from safeio._formats.writable import Outcome
 from safeio._storage.paths import located
 from safeio._tools import pack as packing
 from safeio._tools import repair as repairing
-from safeio._tools.output import Outcome
-from safeio._tools.report import shortened
+from safeio._tools.report import with_short_paths
 from safeio.errors import ConfigError
 
 _Records = Annotated[str, typer.Argument(metavar="IN.rec", show_default=False)]
@@ -152,7 +152,7 @@ def index(
     if files := [file for outcome in outcomes for file in outcome.files]:
         count = counted(sum(outcome.records for outcome in outcomes), "record")
         others = f" and {counted(len(files) - 1, 'more file')}" if len(files) > 1 else ""
-        say(shortened(f"Indexed {count} in {files[0]}{others}"), "good")
+        say(with_short_paths(f"Indexed {count} in {files[0]}{others}"), "good")
     if problems:
         say(next(outcome.remark for outcome in outcomes if outcome.problems), "bad")
         raise typer.Exit(1)
@@ -162,4 +162,4 @@ def announce(outcome: Outcome, remark: str) -> None:
     records, *others = outcome.files
     wrote = f"Wrote {counted(outcome.records, 'record')} to {records}"
     size = size_text(os.path.getsize(records))
-    say(shortened(f"{wrote} ({size}), with {' and '.join(others)}{remark}"), "good")
+    say(with_short_paths(f"{wrote} ({size}), with {' and '.join(others)}{remark}"), "good")

@@ -37,12 +37,14 @@ class Source:
     def read(self, position: int) -> tuple[list[NDArray[Any]], int, _Notices]: ...
     def locate(self, position: int) -> dict[str, Any]: ...
 
+def is_remark(text: bytes) -> bool:
+    """Whether it starts with "#", and not with a sheet's error such as #N/A."""
+
 def read_lines(path: bytes, limits: Limits) -> list[tuple[int, str]]: ...
 
 class Fault:
     OTHER: ClassVar[Fault]
     CUT_SHORT: ClassVar[Fault]
-    TOO_MANY_LINKS: ClassVar[Fault]
 
 class Content:
     UNKNOWN: ClassVar[Content]

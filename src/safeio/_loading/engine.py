@@ -13,7 +13,7 @@ from typing import Any
 
 from safeio import _core
 from safeio._base.arguments import whole_number
-from safeio._base.cpus import default_threads
+from safeio._base.cpus import thread_count
 from safeio._formats.source import Source
 from safeio._loading.bad_records import BadRecords, OnError
 from safeio._loading.jpeg_stores import open_stores, share_among_ranks
@@ -49,12 +49,8 @@ def _seconds(name: str, value: Any) -> float | None:
 
 def count_samples(source: Source, read_timeout: float | None) -> int:
     """Remote shards are indexed only now, and that too must keep to the time-out."""
-    earlier = _core.set_own_timeout(timeout := _seconds("read_timeout", read_timeout))
-    try:
-        with Terms(timeout).applied():
-            return len(source)
-    finally:
-        _core.set_own_timeout(earlier)
+    with Terms(_seconds("read_timeout", read_timeout)).waiting():
+        return len(source)
 
 
 @dataclasses.dataclass
@@ -112,9 +108,7 @@ class Engine:
         self.recipe = recipe
         self.read_timeout = _seconds("read_timeout", read_timeout)
         self.batch_size = whole_number("batch_size", batch_size, 1, 2**31 - 1)
-        self.threads = (
-            default_threads() if threads is None else whole_number("threads", threads, 1, 4096)
-        )
+        self.threads = thread_count(threads)
         if prefetch is None:
             prefetch = max(4, -(-2 * self.threads // self.batch_size))
             if recipe is None:
@@ -126,9 +120,8 @@ class Engine:
         if native := recipe.native() if recipe else None:
             native.jpeg_stores = self._jpegs
         self.terms = Terms(self.read_timeout, source._terms.cache, source._gathers())
-        earlier = _core.set_own_timeout(self.read_timeout)  # It may read a few samples.
         try:
-            with self.terms.applied():
+            with self.terms.waiting():  # It may read a few samples.
                 self.pipeline = _core.Pipeline(
                     source._native_for(pixels),
                     native,
@@ -139,8 +132,6 @@ class Engine:
         except DataError as error:
             source._trace([error])
             raise
-        finally:
-            _core.set_own_timeout(earlier)
         self._stats = Stats()
         self._streams: weakref.WeakSet[BatchStream] = weakref.WeakSet()
 

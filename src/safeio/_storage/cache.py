@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
-import time
-from collections.abc import Callable
 from typing import Any
 
 from safeio import _core
@@ -17,7 +14,6 @@ Kind = _core.cache.Kind
 DiskCache = _core.cache.DiskCache
 
 _LONGEST_NAME, _LONGEST_PATH = 255, 4095
-_PATIENCE = 60.0  # Seconds, since the maker of an entry may hang, or have been stopped.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,21 +44,3 @@ def checked_cache_dir(cache_dir: Any, cache_dir_size: Any) -> CacheDir | None:
         raise ConfigError(f"cache_dir must be a folder, and {path!r} is a file")
     size = None if cache_dir_size is None else byte_count("cache_dir_size", cache_dir_size)
     return CacheDir(os.path.realpath(path), size)
-
-
-def made_once(
-    cache: DiskCache, key: bytes, make: Callable[[], bytes], patience: float = _PATIENCE
-) -> bytes:
-    """An entry's value. If another thread or process is making it, this waits for that one."""
-    deadline = time.monotonic() + patience
-    while (value := cache.find(key)) is None:
-        claim = cache.try_claim(key)
-        if claim is None and time.monotonic() < deadline:
-            time.sleep(0.005)
-            continue
-        with contextlib.closing(claim) if claim else contextlib.nullcontext():
-            if (value := cache.find(key)) is None:
-                value = make()
-                cache.keep(key, value)
-            return value
-    return value

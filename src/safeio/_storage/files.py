@@ -185,8 +185,8 @@ def open(name: str) -> IO[bytes]:
 
 
 class StoredFile(io.RawIOBase):
-    """A path or a URL as a seekable file, as pyarrow takes one. It reads exact ranges through the
-    core, with its retries, time-outs and cache. `read_at` is safe across threads and fork."""
+    """A path or a URL as a seekable file. It reads exact ranges through the core, with its
+    retries, time-outs and cache. `read_at` is safe across threads and fork."""
 
     def __init__(self, name: str) -> None:
         self._file = _core.StoredFile(os.fsencode(name))

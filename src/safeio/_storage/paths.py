@@ -14,7 +14,7 @@ from safeio._storage import files
 from safeio._storage.missing import missing_file
 from safeio._storage.remote.objects import HEAD_BYTES
 from safeio._storage.urls import StorageOptions, Url, is_url, locate
-from safeio.errors import ConfigError, MissingFileError, StorageError
+from safeio.errors import ConfigError, LimitError, MissingFileError, StorageError
 
 
 def located(name: str, value: Any, storage_options: StorageOptions = None) -> str:
@@ -104,3 +104,17 @@ def storage_error(action: str, path: str, error: OSError) -> StorageError:
     if isinstance(error, StorageError):
         return error
     return StorageError(f"cannot {action}: {error.strerror}", path=path, errno=error.errno)
+
+
+def read_file(path: str, most: int) -> bytes:
+    """All of a file that has up to `most` bytes, which is the limit `record_bytes`."""
+    try:
+        with files.open(path) as file:
+            size = files.getsize(path)
+            content = file.read(min(size or most, most) + 1) if size <= most else None
+    except OSError as error:
+        raise storage_error("read the file", path, error) from None
+    if content is None or len(content) > most:
+        hint = "pass limits=safeio.Limits(record_bytes=...) to allow it"
+        raise LimitError(f"the file is past the limit of {most:,} bytes", path=path, hint=hint)
+    return content

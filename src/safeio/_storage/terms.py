@@ -30,6 +30,16 @@ class Terms:
         finally:
             _core.set_own_terms(*earlier)
 
+    @contextlib.contextmanager
+    def waiting(self) -> Iterator[None]:
+        """As `applied`, and this thread's own reads, of local files too, keep to the time-out."""
+        earlier = _core.set_own_timeout(self.timeout)
+        try:
+            with self.applied():
+                yield
+        finally:
+            _core.set_own_timeout(earlier)
+
 
 def fetched_cache(folder: CacheDir | None, files: Iterable[str]) -> DiskCache | None:
     """Where the fetched bytes of the data set with these files are kept."""

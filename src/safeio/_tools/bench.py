@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from safeio._base.cpus import thread_count
 from safeio._formats.contents import Contents
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch
-from safeio._tools.parallel import Progress, no_progress, thread_count
+from safeio._tools.parallel import Progress, no_progress
 from safeio.errors import DataError
 
 

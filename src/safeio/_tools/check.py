@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio._base.arguments import Path, whole_number
+from safeio._base.cpus import thread_count
 from safeio._formats.contents import Contents
 from safeio._formats.entry import Keys, Target
 from safeio._formats.registry import name_records, target_of
@@ -19,7 +20,7 @@ from safeio._storage.urls import shown
 from safeio._tools import structure, values
 from safeio._tools.collecting import collected_warnings
 from safeio._tools.isolation import Crash, isolated
-from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.parallel import Progress, map_slices, no_progress
 from safeio._tools.report import CheckReport
 from safeio.errors import ConfigError, DataError, FormatError
 

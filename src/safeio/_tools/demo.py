@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from safeio._base.cpus import thread_count
 from safeio._formats.registry import PACKED
+from safeio._formats.writable import Outcome
 from safeio._tools import pixels
-from safeio._tools.output import Outcome
-from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.parallel import Progress, map_slices, no_progress
 
 RECORDS, WIDTH, HEIGHT = 512, 500, 375
 _CLASSES = ("blue", "green", "red")

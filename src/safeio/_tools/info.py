@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from safeio._base.cpus import thread_count
 from safeio._formats.contents import Contents
 from safeio._formats.description import Description, Remark
 from safeio._formats.entry import Target
@@ -14,7 +15,7 @@ from safeio._formats.survey import Samples
 from safeio._tools import values
 from safeio._tools.collecting import collected_warnings
 from safeio._tools.isolation import Crash, isolated
-from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.parallel import Progress, map_slices, no_progress
 from safeio._tools.summary import Summary
 
 _MOST_SAMPLES = 5000

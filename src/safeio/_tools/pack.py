@@ -10,14 +10,15 @@ from typing import Any, Literal, NamedTuple
 
 from safeio import _core
 from safeio._base.arguments import Path
+from safeio._base.cpus import thread_count
 from safeio._formats.contents import Contents
 from safeio._formats.entry import Target
 from safeio._formats.registry import FORMATS, PACKED, format_of
+from safeio._formats.writable import Outcome
 from safeio._storage.files import isdir
 from safeio._storage.paths import existing_path
 from safeio._storage.urls import StorageOptions
-from safeio._tools.output import Outcome
-from safeio._tools.parallel import Progress, map_slices, no_progress, thread_count
+from safeio._tools.parallel import Progress, map_slices, no_progress
 from safeio.errors import ConfigError, DataError, FormatError, SchemaError
 
 MakeRecord = Callable[[int, Any, bytes | memoryview], bytes]

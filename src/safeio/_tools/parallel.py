@@ -8,9 +8,6 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from safeio._base.arguments import whole_number
-from safeio._base.cpus import default_threads
-
 Progress = Callable[[int, int], object]
 """Called with how much is done, and how much there is."""
 
@@ -23,10 +20,6 @@ _REMOTE_THREADS, _REMOTE_SLICE_SECONDS = 32, 2.0
 
 def no_progress(done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
-
-
-def thread_count(threads: int | None) -> int:
-    return default_threads() if threads is None else whole_number("threads", threads, 1, 4096)
 
 
 def map_slices(

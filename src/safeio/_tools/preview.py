@@ -15,11 +15,11 @@ from safeio._base.arguments import Path, path_text
 from safeio._base.wording import counted
 from safeio._formats.contents import Contents
 from safeio._formats.entry import Target
+from safeio._formats.writable import Outcome
 from safeio._loading.loader import Loader
 from safeio._outputs.batch import Batch
 from safeio._storage.drafts import require_writable, write_whole
 from safeio._tools import pixels
-from safeio._tools.output import Outcome
 from safeio._tools.overlay import Overlay, draw_over
 from safeio._tools.values import label_field, label_text
 from safeio.errors import ConfigError, DataError, FormatError, printable

@@ -6,8 +6,8 @@ import functools
 
 from safeio._base.arguments import Path
 from safeio._formats.registry import PACKED, indexer_of
+from safeio._formats.writable import Outcome
 from safeio._tools.check import unreadable
-from safeio._tools.output import Outcome
 from safeio._tools.parallel import Progress, no_progress
 
 

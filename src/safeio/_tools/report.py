@@ -56,7 +56,7 @@ class CheckReport:
         return "\n".join(text for _, text in report_lines(self))
 
 
-def shortened(text: str) -> str:
+def with_short_paths(text: str) -> str:
     """Printable text, with the paths under the working directory made relative."""
     here = re.escape(os.path.join(os.getcwd(), ""))
     return printable(text if here == "/" else re.sub(rf"(?<![^\s`'\"(]){here}(?=\S)", "", text))
@@ -65,11 +65,11 @@ def shortened(text: str) -> str:
 def report_lines(report: CheckReport, most: int | None = None) -> Iterator[Line]:
     yield from problem_lines(report.problems, most)
     for message in report.warnings:
-        yield "warning", shortened(f"warning: {message}")
+        yield "warning", with_short_paths(f"warning: {message}")
     found = counted(len(report.problems), "problem") if report.problems else "no problems"
     read = f" in {counted(report.samples, 'sample')}" if report.samples else ""
     summary = f"{report.path} ({report.format}): {found}{read}"
-    yield "good" if report.ok else "bad", shortened(summary)
+    yield "good" if report.ok else "bad", with_short_paths(summary)
 
 
 def problem_lines(problems: Sequence[DataError], most: int | None = None) -> Iterator[Line]:
@@ -82,15 +82,15 @@ def problem_lines(problems: Sequence[DataError], most: int | None = None) -> Ite
     for errors in groups.values():
         yield from _group_lines(errors, most, with_hints=not shared_hint)
     if shared_hint:
-        yield "hint", shortened(f"{'  ' * (len(groups) == 1)}hint: {shared_hint}")
+        yield "hint", with_short_paths(f"{'  ' * (len(groups) == 1)}hint: {shared_hint}")
 
 
 def _group_lines(errors: list[DataError], most: int | None, with_hints: bool) -> Iterator[Line]:
     cause = _common_cause(errors)
     first, *rest = cause.split("\n")
     count = f" ({len(errors):,} times)" if len(errors) > 1 else ""
-    yield "problem", shortened(f"{type(errors[0]).__name__}: {first}{count}")
-    yield from (("place", shortened(line)) for line in rest)
+    yield "problem", with_short_paths(f"{type(errors[0]).__name__}: {first}{count}")
+    yield from (("place", with_short_paths(line)) for line in rest)
     runs = _runs(errors)[:most]
     left_out = len(errors) - sum(map(len, runs))
     one_hint = len({run[0].hint for run in runs}) == 1
@@ -102,12 +102,12 @@ def _group_lines(errors: list[DataError], most: int | None, with_hints: bool) ->
             place = f"{start}records {error.record} to {run[-1].record}{end}"
         own = "" if error.cause == cause else error.cause
         if place or own:
-            yield "place", shortened("  " + ": ".join(filter(None, [place, own])))
+            yield "place", with_short_paths("  " + ": ".join(filter(None, [place, own])))
         yield from (("place", f"  {line}") for line in excerpt)
         if last and left_out:
             yield "place", f"  and {left_out:,} more; pass --all to list them"
         if with_hints and error.hint and (last or not one_hint):
-            yield "hint", shortened(f"  hint: {error.hint}")
+            yield "hint", with_short_paths(f"  hint: {error.hint}")
 
 
 def _runs(errors: list[DataError]) -> list[list[DataError]]:

@@ -11,6 +11,7 @@ from safeio.transforms import _checks as checks
 from safeio.transforms._base import Transform, Values, refuse_after_normalize
 from safeio.transforms._checks import Fill, Integers
 from safeio.transforms._color import ColorJitter
+from safeio.transforms._geometry import native_size
 from safeio.transforms._interpolation import Interpolation, InterpolationMode, resizing
 
 
@@ -101,9 +102,7 @@ class PadTo(Transform):
 
     def _step(self, values: Values, final: Values) -> _core.Step:
         refuse_after_normalize(values)
-        sides = checks.integers("size", self.size, (1, 2))
-        size = _core.Size(sides[-1], sides[0])
-        return _core.targets.pad_up_to(size, checks.fill(self.fill, values))
+        return _core.targets.pad_up_to(native_size(self.size), checks.fill(self.fill, values))
 
 
 @dataclasses.dataclass

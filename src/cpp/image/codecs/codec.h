@@ -76,9 +76,6 @@ Size claimed_size(std::string_view format, int64_t width, int64_t height, const 
 /// compress it. A false claim within the limits then takes no memory either.
 void require_room(std::string_view format, Size size, uint64_t bytes, uint64_t least);
 
-/// No deflated data inflates to more than this many times its size.
-inline constexpr uint64_t kBestDeflateRatio = 1032;
-
 /// A tag with one number, from the first page of a TIFF or of EXIF data, without libtiff.
 std::optional<uint32_t> first_page_tag(Bytes tiff, uint32_t name);
 

@@ -6,6 +6,8 @@
 
 #include "image/codecs/png_rows.h"
 
+#include "io/deflate.h"
+
 namespace safeio {
 namespace {
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "image/kernels/unfilter.h"
+#include "io/deflate.h"
 
 namespace safeio {
 namespace {
@@ -34,9 +35,7 @@ bool inflate(Bytes stream, uint8_t* out, size_t size) {
   // zlib holds a stream to the window that it declares, and libdeflate does not.
   constexpr size_t kFullWindow = 1 << 15;
   if (stream.empty() || size_t{256} << (stream[0] >> 4) < std::min(size, kFullWindow)) return false;
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
+  const DeflateState inflater = new_deflate_state();
   size_t used = 0;
   return libdeflate_zlib_decompress_ex(inflater.get(), stream.data(), stream.size(), out, size,
                                        &used, nullptr) == LIBDEFLATE_SUCCESS &&

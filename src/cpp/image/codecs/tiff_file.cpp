@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <new>
 
+#include "io/deflate.h"
+
 namespace safeio {
 namespace {
 
@@ -163,9 +165,7 @@ bool TiffFile::has_more_pages() {
 void TiffFile::verify_checksums(Scratch& scratch) const {
   if (compression() != COMPRESSION_ADOBE_DEFLATE && compression() != COMPRESSION_DEFLATE) return;
   const uint64_t room = strip_bytes();
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
+  const DeflateState inflater = new_deflate_state();
   if (tag<uint16_t>(TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB) return;
   for (uint32_t strip = 0; strip < strip_count(); ++strip) {
     const Bytes rest = from(strip);

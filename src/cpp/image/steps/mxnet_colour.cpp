@@ -46,7 +46,7 @@ void add_jitter(const MXNetColour& settings, Rng& rng, ColourChanges& changes) {
   std::array order{draw(Kind::Brightness, settings.brightness),
                    draw(Kind::Contrast, settings.contrast),
                    draw(Kind::Saturation, settings.saturation)};
-  for (int i = 2; i > 0; --i) std::swap(order[i], order[rng.between(0, i)]);
+  rng.shuffle(order);
   for (const ColourChange& change : order) changes.add(change);
 }
 

@@ -40,7 +40,7 @@ std::shared_ptr<Step> colour_jitter(Interval brightness, Interval contrast, Inte
         ColourChange{Kind::Brightness, draw(brightness, rng)},
         ColourChange{Kind::Contrast, draw(contrast, rng)},
         ColourChange{Kind::Saturation, draw(saturation, rng)}, std::nullopt};  // The last is hue.
-    for (int i = 3; i > 0; --i) std::swap(order[i], order[rng.between(0, i)]);
+    rng.shuffle(order);
     const double turns = draw(hue, rng);
     ColourChanges changes = kTorchvisionColours;
     for (const std::optional<ColourChange>& change : order) {

@@ -110,7 +110,7 @@ std::shared_ptr<Step> random_transpose(double probability) {
 std::shared_ptr<Step> shuffle_channels() {
   return make_step(Sizing::of_input(), [](Plan& plan, Rng& rng) {
     std::array order{0, 1, 2};
-    for (int i = 2; i > 0; --i) std::swap(order[i], order[rng.between(0, i)]);
+    rng.shuffle(order);
     plan.paint([&](Chain& chain) {
       if (chain.channels() > 1 && !std::ranges::is_sorted(order))
         chain.add<ReorderOp>(chain.size(), order);

@@ -79,8 +79,7 @@ class Shuffled final : public Lists {
 
   void plan(Plan& plan, Rng& rng) const override {
     std::vector<size_t> order = in_order();
-    for (int i = static_cast<int>(order.size()) - 1; i > 0; --i)
-      std::swap(order[i], order[rng.between(0, i)]);
+    rng.shuffle(order);
     for (const size_t list : order) run(list, plan, rng);
   }
 

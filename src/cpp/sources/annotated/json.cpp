@@ -50,9 +50,7 @@ JsonFile::JsonFile(std::string path) : path_(std::move(path)) {
   const std::string_view start(block.data(), file.read_some(0, block.data(), 1024));
   if (const size_t first = decode_start(start).find_first_not_of(" \t\r\n");
       first == std::string::npos || std::ranges::count("{[", decode_start(start)[first]) == 0) {
-    throw Error(ErrorKind::Format,
-                cat("expected JSON, but found ",
-                    describe({reinterpret_cast<const uint8_t*>(start.data()), start.size()})))
+    throw Error(ErrorKind::Format, cat("expected JSON, but found ", describe(as_bytes(start))))
         .at({.path = path_});
   }
   const Scanning scanning(file);

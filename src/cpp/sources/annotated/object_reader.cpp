@@ -8,11 +8,6 @@ namespace {
 
 using Masks = Selection::Masks;
 
-template <class T>
-Bytes bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(T)};
-}
-
 }  // namespace
 
 AnnotatedSource::ObjectReader::ObjectReader(const AnnotatedSource& source)

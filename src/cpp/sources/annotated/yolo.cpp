@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/line_reader.h"
+#include "io/sheet.h"
 #include "io/typed_number.h"
 
 namespace safeio::annotated {
@@ -28,7 +29,8 @@ class LineParser {
   LineParser(const YoloOptions& options, Annotations& into) : options_(options), into_(into) {}
 
   void add(std::string_view line, int64_t lineno) {
-    read_numbers(line.substr(0, line.find('#')));
+    const size_t mark = std::min(line.find('#'), line.size());
+    read_numbers(is_remark(line.substr(mark)) ? line.substr(0, mark) : line);
     if (numbers_.empty()) return;
     const double category = numbers_[0];
     if (category < 0 || category >= kMostClasses || category != std::floor(category))

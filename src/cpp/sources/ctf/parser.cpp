@@ -12,11 +12,6 @@ namespace {
 
 constexpr const char* kCutHint = "the file seems to be cut off here; copy or write it again";
 
-template <class T>
-Bytes bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const uint8_t*>(values.data()), values.size() * sizeof(T)};
-}
-
 /// Reads a number that stands alone and fits `Real`, and returns its end, or null.
 template <class Real>
 [[gnu::always_inline]] inline const char* parse_value(const char* at, const char* end, Real& into) {

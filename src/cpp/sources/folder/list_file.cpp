@@ -127,7 +127,7 @@ ImageList read_list(const std::string& path, const Limits& limits, int64_t label
     if (line == nullptr || !has_extension(line->name)) {
       if (survey.headings.contains(*text) || (survey.extensions && is_total(*text))) continue;
     }
-    if (line == nullptr && text->starts_with('#')) continue;
+    if (line == nullptr && is_remark(*text)) continue;
     try {
       if (line == nullptr || skips_a_label(*text, *line, survey)) throw unreadable(*text, survey);
       if (line->name_after_space && line->labels.size() != survey.usual_labels) {

@@ -47,7 +47,7 @@ std::vector<Surveyed> first_lines(const std::string& path, const Limits& limits)
   for (size_t bytes = 0; lines.size() < kSurveyedLines && bytes < kMostBytes;) {
     const std::optional<Text> text = reader.next();
     if (!text) break;
-    const Bytes start{reinterpret_cast<const uint8_t*>(text->data()), text->size()};
+    const Bytes start = as_bytes(*text);
     if (lines.empty() && identify(start) != Content::Unknown && !entry_name(*text, {})) {
       throw Error(ErrorKind::Format, cat("expected a list of images, but found ", describe(start)))
           .at({.path = path});
@@ -122,6 +122,7 @@ Lines::iterator find_header(Lines lines, const Survey& survey) {
     return std::ranges::any_of(line.cells, is_typed_number);
   };
   const auto data = std::ranges::find_if(lines, [&](const Surveyed& line) {
+    if (trim(line.text).starts_with('#') && !is_remark(trim(line.text))) return true;
     return !is_comment(line) && has_number(line) &&
            (!survey.extensions || mentions_file(line.text));
   });
@@ -146,7 +147,8 @@ Lines::iterator find_header(Lines lines, const Survey& survey) {
 bool is_heading(const Surveyed& line, Survey& survey) {
   const Text text = trim(line.text);
   const std::optional<std::string> name = entry_name(line.text, survey.layout);
-  if (is_comment(line) || (text.starts_with('#') && !name)) return true;
+  if (is_comment(line)) return true;
+  if (text.starts_with('#') && !name) return is_remark(text);
   if (text.starts_with('"') && text.find('"', 1) == Text::npos) return false;
   const size_t numbers = std::ranges::count_if(line.cells, is_typed_number);
   if (numbers == 0 && !name && text.find_first_of("./\\") == Text::npos) return true;

@@ -39,14 +39,8 @@ bool fits(const Shape& shape, const Shape& wanted) {
 std::string in_words(const Item& item, const Shape& shape) {
   std::string sides;
   for (const int64_t side : shape) sides += cat(sides.empty() ? "" : ", ", side);
-  const DType type = item.element.dtype;
-  const char* kind = type.kind == 'f'   ? "float"
-                     : type.kind == 'i' ? "int"
-                     : type.kind == 'u' ? "uint"
-                     : type.kind == 'c' ? "complex"
-                                        : "bool";
   return cat(quote(item.dataset.name), " is ",
-             item.element.text ? "text" : cat(kind, 8 * type.size), " of (", sides, ")");
+             item.element.text ? "text" : name_of(item.element.dtype), " of (", sides, ")");
 }
 
 Error nothing_fits(const Pattern& pattern, const std::string& path) {

@@ -14,14 +14,14 @@ namespace {
 namespace fs = std::filesystem;
 
 bool present(const fs::path& path) {
-  return blocking({path.native(), Request::Exists}, [path] {
+  return blocking(path.native(), [path] {
     std::error_code ignored;
     return fs::exists(path, ignored);
   });
 }
 
 fs::path resolved(const fs::path& path) {
-  return blocking({path.native(), Request::Resolve}, [path] {
+  return blocking(path.native(), [path] {
     std::error_code ignored;
     return fs::canonical(path, ignored);
   });

@@ -180,8 +180,7 @@ void Cursor::fail_expected(std::string_view what, std::string hint) {
       text.substr(0, std::ranges::find_if_not(text, is_visible) - text.begin());
   const bool ascii = std::ranges::all_of(word, [](uint8_t c) { return c < 0x80; });
   std::string found = quote(word);
-  if (word.empty() || (binary_ && !ascii))
-    found = describe({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+  if (word.empty() || (binary_ && !ascii)) found = describe(as_bytes(text));
   if (text.empty()) found = "the end of the file";
   if (word.size() == text.size() && text.size() < kShown) hint = kCutHint;
   fail(cat("expected ", what, ", but found ", found), std::move(hint));

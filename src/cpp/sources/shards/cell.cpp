@@ -3,6 +3,7 @@
 #include "io/decimal.h"
 #include "io/npy.h"
 #include "io/protobuf.h"
+#include "io/text.h"
 
 namespace safeio::shards {
 namespace {
@@ -35,8 +36,7 @@ void each_value(Bytes list, const Visit& visit) {
 }  // namespace
 
 std::optional<int64_t> ascii_number(Bytes text) {
-  std::string_view digits = as_text(text);
-  if (digits.starts_with("\xEF\xBB\xBF")) digits.remove_prefix(3);
+  std::string_view digits = unmarked(as_text(text));
   digits = digits.substr(0, digits.find_last_not_of(" \t\r\n") + 1);
   digits.remove_prefix(std::min(digits.find_first_not_of(" \t\r\n"), digits.size()));
   if (digits.size() > 1 && digits[0] == '+' && is_digit(digits[1])) digits.remove_prefix(1);

@@ -11,8 +11,7 @@ namespace {
 bool is_label(const Wish& wish) { return wish.name == "label"; }
 
 std::string show(DType dtype, const std::vector<int64_t>& shape) {
-  const char* kind = dtype.kind == 'f' ? "float" : dtype.kind == 'i' ? "int" : "uint";
-  std::string text = dtype.kind == 'b' ? "bool" : cat(kind, 8 * dtype.size);
+  std::string text = name_of(dtype);
   if (shape.empty()) return "one " + text;
   for (size_t i = 0; i < shape.size(); ++i)
     text += cat(i == 0 ? " of the shape (" : ", ", shape[i] < 0 ? "any" : cat(shape[i]));

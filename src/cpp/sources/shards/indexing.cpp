@@ -66,7 +66,7 @@ class Indexer : public std::enable_shared_from_this<Indexer> {
   void try_saved(size_t shard, const KeptIndexes& kept) {
     const auto entry = kept.saved.find(set_->opened->key_of(shard));
     if (entry == kept.saved.end()) return;
-    const Bytes saved(reinterpret_cast<const uint8_t*>(entry->second.data()), entry->second.size());
+    const Bytes saved = as_bytes(entry->second);
     if (std::optional<Index> index = Index::restored(saved)) accept(shard, std::move(*index));
   }
 

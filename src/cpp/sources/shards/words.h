@@ -3,13 +3,14 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text.h"
+
 namespace safeio::shards {
 
 /// Walks the lines of a sidecar that aren't blank, however an editor has saved it.
 class WordedLines {
  public:
-  explicit WordedLines(std::string_view text)
-      : rest_(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text) {}
+  explicit WordedLines(std::string_view text) : rest_(unmarked(text)) {}
 
   /// The words of the next line. None at the end.
   const std::vector<std::string_view>& next() {

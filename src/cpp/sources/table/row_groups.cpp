@@ -43,7 +43,7 @@ std::shared_ptr<const Table> RowGroups::get(size_t group) {
   while (!held) {
     try {
       held = std::any_cast<std::optional<Held>>(
-          hand_over({path_of(layout_.starts[group]), Request::Read},
+          hand_over(path_of(layout_.starts[group]),
                     [group, self = shared_from_this()] { return self->obtain(group, true); }));
     } catch (...) {
       lock.lock();

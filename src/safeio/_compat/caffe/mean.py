@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._base.arguments import Path, flag
-from safeio._base.limits import Limits
-from safeio._compat.mxnet.image import read_file
-from safeio._storage.paths import existing_path
+from safeio._base.limits import Limits, native_limits
+from safeio._storage.paths import existing_path, read_file
 from safeio._storage.urls import StorageOptions
 from safeio.errors import FormatError, SchemaError
 
@@ -31,7 +30,7 @@ def read_mean(
     """
     bgr, path = flag("bgr", bgr), existing_path("path", path, storage_options)
     try:
-        shape, values = _core.lmdb.parse_blob(read_file(path, limits))
+        shape, values = _core.lmdb.parse_blob(read_file(path, native_limits(limits).record_bytes))
     except FormatError as error:
         error.path, error.hint = path, "give the file that compute_image_mean wrote"
         raise

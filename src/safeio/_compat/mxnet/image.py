@@ -15,9 +15,8 @@ from safeio._base.arguments import Path, one_of, whole_number
 from safeio._base.limits import Limits, native_limits
 from safeio._compat.mxnet.decoding import decode
 from safeio._outputs.mxnet_arrays import to_caller, to_image, to_numpy
-from safeio._storage import files
-from safeio._storage.paths import existing_path, storage_error
-from safeio.errors import ConfigError, DataError, LimitError, SchemaError
+from safeio._storage.paths import existing_path, read_file
+from safeio.errors import ConfigError, DataError, SchemaError
 
 _Box = tuple[int, int, int, int]
 _LONGEST = 2**28
@@ -48,7 +47,7 @@ def imread(
     limits: Limits | None = None,
 ) -> Any:
     """Read an image file, and decode it as `imdecode` does."""
-    content = read_file(filename, limits)
+    content = read_image(filename, limits)
     try:
         return imdecode(content, flag, to_rgb, out, limits=limits)
     except DataError as error:
@@ -56,18 +55,8 @@ def imread(
         raise
 
 
-def read_file(filename: Path, limits: Limits | None) -> bytes:
-    path, most = existing_path("filename", filename), native_limits(limits).record_bytes
-    try:
-        with files.open(path) as file:
-            size = files.getsize(path)
-            content = file.read(min(size or most, most) + 1) if size <= most else None
-    except OSError as error:
-        raise storage_error("read the file", path, error) from None
-    if content is None or len(content) > most:
-        hint = "pass limits=safeio.Limits(record_bytes=...) to allow it"
-        raise LimitError(f"the file is past the limit of {most:,} bytes", path=path, hint=hint)
-    return content
+def read_image(filename: Path, limits: Limits | None) -> bytes:
+    return read_file(existing_path("filename", filename), native_limits(limits).record_bytes)
 
 
 def imresize(src: Any, w: int, h: int, interp: int = 1, out: Any = None) -> Any:

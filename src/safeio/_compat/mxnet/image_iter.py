@@ -172,7 +172,7 @@ class ImageIter(BatchIter):
 
     def read_image(self, fname: Path) -> bytes:
         """The bytes of a file under `path_root`."""
-        return image.read_file(os.path.join(self.path_root or "", fname), self._limits)
+        return image.read_image(os.path.join(self.path_root or "", fname), self._limits)
 
     def imdecode(self, s: Any) -> Any:
         """The RGB pixels of an encoded image."""

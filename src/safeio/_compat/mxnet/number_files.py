@@ -132,7 +132,8 @@ def read_libsvm(
 def _libsvm_row(
     path: str, line: _Line, columns: int, shape_name: str
 ) -> tuple[float, NDArray[np.int64], NDArray[np.float32]]:
-    text = _QUERY.sub("", line[1].partition("#")[0], count=1).strip()
+    text, mark, rest = line[1].partition("#")
+    text = _QUERY.sub("", text if _is_remark(mark + rest) else line[1], count=1).strip()
     label = text.split(maxsplit=1)[0] if text else ""
     if not _NUMBER.fullmatch(label):
         hint = "a line is one label and then index:value pairs; several labels go in label_libsvm"
@@ -176,7 +177,11 @@ def _texts(name: str, given: Any, limits: Limits | None) -> Iterator[tuple[str, 
             raise storage_error("read the folder", folder, error) from None
     for path in paths:
         lines = _core.read_lines(os.fsencode(path), native_limits(limits))
-        yield path, [line for line in lines if not line[1].startswith("#")]
+        yield path, [line for line in lines if not _is_remark(line[1])]
+
+
+def _is_remark(text: str) -> bool:
+    return text.startswith("#") and _core.is_remark(os.fsencode(text))
 
 
 def _not_a_number(

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from safeio import _core
-from safeio._base.arguments import flag, one_of, whole_number
-from safeio._formats.folder.source import _class_names as class_names
+from safeio._base.arguments import class_names, flag, one_of, whole_number
 
 Classes = Iterable[str] | Mapping[str, int] | None
 MaskKind = bool | Literal["classes", "instances"]

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from safeio._base.arguments import did_you_mean
+from safeio._base.wording import first_few
 from safeio._storage import files
 from safeio._storage.paths import storage_error
 from safeio._storage.urls import is_url
@@ -87,7 +88,7 @@ def scan_folder(
     else:
         raise _no_images(folder, others or [f"{name}/" for name in found] + top.files, extensions)
     return listing, [
-        (what, f"in {folder}, some {what}: {_first_few(names)}")
+        (what, f"in {folder}, some {what}: {first_few(names)}")
         for what, names in left_out.items()
         if names
     ]
@@ -147,7 +148,7 @@ def _numbered(folder: str, found: dict[str, list[str]], classes: Sequence[str] |
     if unknown := [name for name, images in found.items() if images and name not in labels]:
         raise SchemaError(
             f"some class folders are not among the {len(labels):,} classes that were given: "
-            + _first_few(unknown),
+            + first_few(unknown),
             path=folder,
             hint=did_you_mean(unknown[0], labels.keys() - found.keys())
             or "add them to classes, or move them out of the folder",
@@ -158,10 +159,6 @@ def _numbered(folder: str, found: dict[str, list[str]], classes: Sequence[str] |
 
 def _joined(names: list[str]) -> bytes:
     return os.fsencode("\0".join([*names, ""]))
-
-
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _dead_class(link: str) -> MissingFileError:
@@ -176,7 +173,7 @@ def _dead_class(link: str) -> MissingFileError:
 def _no_images(folder: str, found: list[str], extensions: tuple[str, ...]) -> FormatError:
     records = any(name.lower().endswith(".rec") for name in found)
     return FormatError(
-        f"the folder has no images; it holds {_first_few(found) or 'nothing'}",
+        f"the folder has no images; it holds {first_few(found) or 'nothing'}",
         path=folder,
         hint="for .rec files, use safeio.RecordSource"
         if records

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 import operator
 import os
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._base.arguments import Path, as_list
+from safeio._base.arguments import Path, as_list, class_names
 from safeio._base.limits import Limits, native_limits
 from safeio._formats.folder.class_folders import Listing, scan_folder
 from safeio._formats.folder.lists import open_list
@@ -69,7 +68,7 @@ class FolderSource(LabelledSource):
             classes, root = root, None
         of_folder: dict[str, Any] = {}
         if classes is not None:
-            of_folder["classes"] = _class_names(classes)
+            of_folder["classes"] = class_names(classes)
         if extensions is not None:
             of_folder["extensions"] = _endings(extensions)
         notices: list[tuple[str, str]] = []
@@ -153,24 +152,6 @@ class FolderSource(LabelledSource):
         self, index: NDArray[np.int64], ids: NDArray[np.int64]
     ) -> NDArray[np.int64] | list[str]:
         return [self._images.key(i) for i in index] if self._images.has_named_keys else ids
-
-
-def _class_names(classes: Any) -> list[str]:
-    if isinstance(classes, Mapping):
-        by_label = {label: name for name, label in classes.items()}
-        if by_label.keys() != set(range(len(classes))):
-            raise ConfigError("classes must give each name its own number, counting from 0")
-        classes = [by_label[label] for label in range(len(classes))]
-    names = [] if isinstance(classes, str | set | frozenset) else as_list(classes)
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ConfigError(
-            f"classes must be a list of names in the order of their labels, not {classes!r:.80}",
-            hint="as in classes=train.classes",
-        )
-    name, count = collections.Counter(names).most_common(1)[0]
-    if count > 1:
-        raise ConfigError(f"classes has {name!r} {count} times, but a class has one number")
-    return list(map(str, names))
 
 
 def _endings(extensions: Any) -> tuple[str, ...]:

@@ -97,11 +97,6 @@ def listed(datasets: list[DatasetInfo]) -> str:
     return f"{words} and {more:,} more" if more > 0 else words or "no dataset at all"
 
 
-def library_version() -> str:
-    """The version of the HDF5 library that safeio is linked to."""
-    return _core.hdf5.library_version()
-
-
 @functools.cache
 def _find_plugins() -> None:
     """Importing hdf5plugin would register its filters with h5py's copy of HDF5, not with ours."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import decimal
 import os
 import re
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -71,3 +72,7 @@ class Index:
         for offset in run[1:64]:
             shifts = shifts[self.find(offset + shifts) >= 0]
         return self.find(run + shifts[0]) if len(shifts) == 1 < len(run) else np.full(len(run), -1)
+
+
+def rebuild_hint(records: str) -> str:
+    return f"rebuild it with `safeio index --force {shlex.quote(records)}`"

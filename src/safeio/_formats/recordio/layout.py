@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +12,7 @@ from safeio import _core
 from safeio._base.limits import native_limits
 from safeio._base.notices import warn
 from safeio._formats.recordio.header import read_header
-from safeio._formats.recordio.index import Index
+from safeio._formats.recordio.index import Index, rebuild_hint
 from safeio.errors import DataError, FormatError
 
 _Int64s = NDArray[np.int64]
@@ -63,7 +62,7 @@ class Layout:
             + ", and ".join(faults),
             path=index.path,
             lineno=int(index.linenos[astray].min()) if len(astray) else None,
-            hint=f"rebuild it with `safeio index --force {shlex.quote(self.path)}`",
+            hint=rebuild_hint(self.path),
         )
 
     def compare_keys(self, index: Index) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from safeio import _core
 from safeio._base.limits import native_limits
 from safeio._base.notices import warn
-from safeio._formats.recordio.index import index_lines, whole_key
+from safeio._formats.recordio.index import index_lines, rebuild_hint, whole_key
 from safeio.errors import DataError, FormatError
 
 
@@ -76,7 +76,7 @@ class RecordReader:
                 raise FormatError(cause, path=path, lineno=lineno, hint=hint) from None
             if key in offsets:
                 cause = f"duplicate key {key!r}, for the bytes {offsets[key]:,} and {offset:,}"
-                raise FormatError(cause, path=path, lineno=lineno, hint=self._rebuild_hint())
+                raise FormatError(cause, path=path, lineno=lineno, hint=rebuild_hint(self.path))
             offsets[key] = offset
         spread = itertools.islice(offsets.values(), 0, None, len(offsets) // 16 + 1)
         tried = [self._starts_record(at) for at in spread if 0 < at < self.file.size]
@@ -85,7 +85,7 @@ class RecordReader:
                 f"the index does not belong to {self.path}: no record starts at "
                 f"{tried.count(False)} of {len(tried)} offsets that were tried",
                 path=path,
-                hint=self._rebuild_hint(),
+                hint=rebuild_hint(self.path),
             )
         if lost := sum(offset >= self.file.size for offset in offsets.values()):
             warn(
@@ -93,9 +93,6 @@ class RecordReader:
                 f"the {len(offsets):,} records that its index lists; copy or unpack it again"
             )
         return offsets
-
-    def _rebuild_hint(self) -> str:
-        return f"rebuild it with `safeio index --force {self.path}`"
 
     def _starts_record(self, offset: int) -> bool:
         try:

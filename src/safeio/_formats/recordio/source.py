@@ -11,6 +11,7 @@ from safeio import _core
 from safeio._base.arguments import Path, as_list, flag
 from safeio._base.limits import Limits, native_limits
 from safeio._base.notices import warn
+from safeio._base.wording import first_few
 from safeio._formats.labels import LabelledSource, LabelWidth, label_options
 from safeio._storage import files as stored
 from safeio._storage.paths import existing_path, existing_paths, storage_error
@@ -104,7 +105,7 @@ def find_record_files(path: Path) -> list[str]:
     except OSError as error:
         raise storage_error("read the folder", error.filename, error) from None
     if not files:
-        found = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "") or "nothing"
+        found = first_few(names) or "nothing"
         raise FormatError(
             f"the folder has no RecordIO file; it holds {found}",
             path=absolute,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from safeio._base.arguments import as_list
+from safeio._base.wording import first_few
 from safeio._storage import files
 from safeio._storage.paths import existing_paths, located, storage_error
 from safeio._storage.urls import StorageOptions, is_url
@@ -43,14 +44,14 @@ def expanded(text: str) -> list[str]:
         raise ConfigError(
             "path is a command, and safeio runs none", hint="give the shards' own paths or URLs"
         )
-    return [match for name in _unbraced(text) for match in _matches(name)]
+    return [match for name in unbraced(text) for match in _matches(name)]
 
 
 def _is_known(name: str) -> bool:
     return getattr(name, "pinned", None) is not None if is_url(name) else os.path.lexists(name)
 
 
-def _unbraced(text: str) -> list[str]:
+def unbraced(text: str) -> list[str]:
     parts = _BRACES.split(text)
     choices = [_choices(part) if i % 2 else [part] for i, part in enumerate(parts)]
     _require_few(math.prod(map(len, choices)))
@@ -95,7 +96,7 @@ def _shards_at(path: str, is_shard: Callable[[str], bool], noun: str) -> list[st
         raise storage_error("read the folder", path, error) from None
     if shards := [os.path.join(path, name) for name in names if is_shard(name)]:
         return existing_paths("path", shards)
-    found = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "") or "nothing"
+    found = first_few(names) or "nothing"
     raise FormatError(
         f"no name in the folder is that of {noun}; it holds {found}",
         path=path,

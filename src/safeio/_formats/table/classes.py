@@ -5,37 +5,20 @@ from __future__ import annotations
 import collections
 import dataclasses
 import unicodedata
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from safeio._base.arguments import as_list, did_you_mean
+from safeio._base.arguments import did_you_mean
 from safeio._base.notices import warn
+from safeio._formats.folder.class_folders import has_image_name
 from safeio._formats.forms import Form, Kind
 from safeio._formats.table.columns import Column
-from safeio._formats.table.images import is_image_name
 from safeio.errors import ConfigError
 
 _UNLABELLED = -1  # Hugging Face's mark, in a test split.
 _MOST_HINTS = 20  # Near names are dear to find.
-
-
-def given_classes(classes: Any) -> list[str] | None:
-    if classes is None:
-        return None
-    if isinstance(classes, Mapping) and sorted(classes.values()) == list(range(len(classes))):
-        classes = sorted(classes, key=classes.__getitem__)
-    unordered = isinstance(classes, str | bytes | set | frozenset | Mapping)
-    names = [] if unordered or not hasattr(classes, "__iter__") else as_list(classes)
-    names = list(map(str, names))
-    if not names or len(set(names)) < len(names):
-        raise ConfigError(
-            f"classes must list each name once, in the order of their labels, not {classes!r:.80}",
-            hint="as in classes=train.classes",
-        )
-    return names
 
 
 def numbered(
@@ -75,7 +58,7 @@ def numbered(
 def are_no_classes(column: Column) -> bool:
     """Whether a text or a number a row is the mask of a segmentation, or a measure."""
     if column.form.kind is Kind.TEXT:
-        return any(map(is_image_name, column.texts(slice(100))))
+        return any(map(has_image_name, column.texts(slice(100))))
     labels = _good_numbers(column)
     if labels.dtype.kind in "ibc":
         return labels.dtype.kind == "c"

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from safeio import _core
+from safeio._formats.folder.class_folders import has_image_name
 from safeio._formats.probe import Probe
 from safeio._formats.table import cell_text
 from safeio._formats.table.columns import Column, from_texts
 from safeio._formats.table.frames import Frame
-from safeio._formats.table.images import is_image_name
 from safeio._storage import files
 from safeio._storage.paths import storage_error
 from safeio.errors import FormatError
@@ -51,7 +51,7 @@ class DelimitedFrame(Frame):
 
     def column(self, name: Hashable, *, first: bool = False) -> Column:
         cells = self._cells(name)
-        if first or any(map(is_image_name, cells[:_FIRST_ROWS])):
+        if first or any(map(has_image_name, cells[:_FIRST_ROWS])):
             return self._text(name, [cell.replace("\\", "/") for cell in cells])
         column = cell_text.numbers(str(name), cells, self._separator, is_label=False)
         return self._text(name, cells) if column is None else self._checked(column)
@@ -164,7 +164,7 @@ def _header_place(rows: Sequence[_Row], wanted: Sequence[Hashable], path: str) -
         if names and names <= set(map(_folded, cells)):
             return place
     for place, (lineno, cells) in enumerate(rows):
-        if any(map(is_image_name, cells)):
+        if any(map(has_image_name, cells)):
             raise FormatError(
                 f"the table has no header above its first row, {', '.join(cells)!r:.80}",
                 path=path,

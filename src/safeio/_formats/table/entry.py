@@ -8,9 +8,9 @@ from typing import Any
 
 from safeio._base.arguments import as_list
 from safeio._formats.entry import SKIPPING, Format, Target
+from safeio._formats.folder.class_folders import has_image_name
 from safeio._formats.folder.source import FolderSource
 from safeio._formats.probe import Probe
-from safeio._formats.table.images import is_image_name
 from safeio._formats.table.parquet_file import SIGNATURE
 from safeio._formats.table.source import TableSource
 from safeio.errors import DataError, MissingFileError
@@ -63,7 +63,7 @@ def _is_image_list(file: Probe) -> bool:
 def _has_csv_header(lines: list[str]) -> bool:
     """Whether the first line that commas or semicolons divide comes before any image's name."""
     for line in lines:
-        if any(is_image_name(cell.strip('"')) for cell in re.split(r"[\s,;]", line)):
+        if any(has_image_name(cell.strip('"')) for cell in re.split(r"[\s,;]", line)):
             return False
         if re.search("[,;]", line) and not line.startswith("#"):
             return not any("\t" in other for other in lines)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from safeio._formats.shards.names import _unbraced
+from safeio._formats.shards.names import unbraced
 from safeio._storage import files
 from safeio._storage.paths import existing_paths, located, storage_error
 from safeio._storage.urls import StorageOptions, is_url
@@ -25,7 +25,7 @@ def _named(text: str) -> list[str]:
         return [text]
     return [
         match
-        for name in _unbraced(text)
+        for name in unbraced(text)
         for match in (files.has_pattern(name) and files.glob(name)) or [name]
     ]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from safeio import _core
 from safeio._base.arguments import Path
-from safeio._formats.folder.class_folders import EXTENSIONS
+from safeio._formats.folder.class_folders import has_image_name
 from safeio._formats.forms import Kind
 from safeio._formats.table.columns import Cells, Column
 from safeio._storage.files import count_files
@@ -23,10 +23,6 @@ _PROBES = 64
 _MOST_SUBFOLDERS = 100  # That are searched for a better root to suggest.
 _USUAL_NAMES = ("data", "image", "img", "file", "filename", "file_name", "path", "image_path")
 _OTHER_ROLES = ("mask", "label", "annot", "seg", "depth", "target")
-
-
-def is_image_name(text: str) -> bool:
-    return text.lower().endswith(EXTENSIONS)
 
 
 def image_column(columns: Mapping[Hashable, Column]) -> Hashable:
@@ -116,7 +112,7 @@ def _holds_images(column: Column) -> bool:
     if column.form.kind is Kind.NUMBERS:
         return len(column.form.shape) == 3 and column.form.dtype == np.uint8
     if column.form.kind is Kind.TEXT:
-        return any(map(is_image_name, column.texts(_spread(column))))
+        return any(map(has_image_name, column.texts(_spread(column))))
     assert isinstance(column.values, Cells)
     if column.names_file is not None and (column.names_file.any() or not len(column)):
         return True

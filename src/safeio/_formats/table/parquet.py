@@ -15,7 +15,8 @@ from safeio._formats.forms import VARYING, Form, Kind
 from safeio._formats.table.arrow import from_arrow, is_file_struct
 from safeio._formats.table.columns import Column, joined, numbered_runs
 from safeio._formats.table.frames import Frame
-from safeio._formats.table.parquet_file import Files, Groups, ParquetFile, all_at_once
+from safeio._formats.table.parquet_file import Files, Groups, ParquetFile
+from safeio._storage.files import at_once
 from safeio._storage.urls import is_url
 from safeio.errors import FormatError, LimitError, SchemaError
 
@@ -154,9 +155,7 @@ class ParquetFrame(Frame):
 
     def _map(self, function: Callable[[_T], _R], items: Sequence[_T]) -> Iterator[_R]:
         for start in range(0, len(items), _AT_ONCE):
-            yield from (all_at_once if self.remote else map)(
-                function, items[start : start + _AT_ONCE]
-            )
+            yield from (at_once if self.remote else map)(function, items[start : start + _AT_ONCE])
 
     def _has_file_struct(self) -> bool:
         return any(map(is_file_struct, self._schemas[0][1].types))

@@ -6,15 +6,14 @@ import contextlib
 import io
 import os
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
 from safeio._storage.files import at_once
-from safeio._storage.terms import Terms
 from safeio._storage.urls import is_url
 from safeio.errors import FormatError, MissingFileError, SafeIOError, StorageError
 
@@ -25,20 +24,6 @@ _FEW_GROUPS = 64  # The footer of so many is quickly parsed again.
 _GROUP_COST, _CELL_COST = 4096, 24  # In bytes, beside the values.
 _BATCH_BYTES = 1 << 28  # Arrow's offsets have 32 bits.
 _LARGEST_REQUEST = 16 << 20  # One connection to a store gives about 100 MB a second.
-
-_T = TypeVar("_T")
-_R = TypeVar("_R")
-
-
-def all_at_once(function: Callable[[_T], _R], items: Sequence[_T]) -> list[_R]:
-    """As `at_once`, with the caller's time-out and cache."""
-    terms = Terms(*_core.own_terms())
-
-    def one(item: _T) -> _R:
-        with terms.applied():
-            return function(item)
-
-    return at_once(one, items)
 
 
 class Files(_core.memory.Files):
@@ -152,7 +137,7 @@ class ParquetFile:
         def read(at: int) -> None:
             self._files.read_into(self._number, start + at, memoryview(buffer)[at : at + step])
 
-        all_at_once(read, range(0, buffer.size, step))
+        at_once(read, range(0, buffer.size, step))
         return buffer
 
     def _no_footer(self, tail: bytes) -> FormatError:

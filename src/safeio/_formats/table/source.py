@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from safeio import _core
-from safeio._base.arguments import Path, as_list, byte_count, one_of
+from safeio._base.arguments import Path, as_list, byte_count, class_names, one_of
 from safeio._base.limits import Limits, native_limits
 from safeio._formats.forms import Form, Kind
 from safeio._formats.label_field import label_among
@@ -73,7 +73,7 @@ class TableSource(Source):
         cache_dir_size: int | None = None,
         limits: Limits | None = None,
     ) -> None:
-        wanted, given = _wanted(fields), naming.given_classes(classes)
+        wanted, given = _wanted(fields), None if classes is None else class_names(classes)
         chunk_memory, ceilings = byte_count("chunk_memory", chunk_memory), native_limits(limits)
         fetching = Fetching(storage_options, cache_dir, cache_dir_size)
         self._paths = table_files(_names_files(table), storage_options)

@@ -154,13 +154,6 @@ std::optional<size_t> undo_plugin(const Filter& filter, Bytes in, std::span<uint
 
 }  // namespace
 
-std::string library_version() {
-  const Lock lock;
-  unsigned major = 0, minor = 0, release = 0;
-  CHECK_HDF5(H5get_libversion(&major, &minor, &release));
-  return cat(major, ".", minor, ".", release);
-}
-
 void add_plugin_folder(const std::string& folder) {
   const Lock lock;
   CHECK_HDF5(H5PLprepend(folder.c_str()));

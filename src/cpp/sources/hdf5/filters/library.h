@@ -8,9 +8,6 @@
 
 namespace safeio::hdf5 {
 
-/// The version of the linked library, such as "1.14.5".
-std::string library_version();
-
 /// Adds a folder to those that are searched for filter plugins.
 void add_plugin_folder(const std::string& folder);
 

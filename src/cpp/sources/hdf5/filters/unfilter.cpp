@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "errors/error.h"
+#include "io/deflate.h"
 #include "sources/hdf5/filters/bit_packing.h"
 #include "sources/hdf5/filters/library.h"
 #include "sources/hdf5/filters/lzf.h"
@@ -89,12 +90,11 @@ void Unfilter::require(std::span<const Filter> filters) {
 }
 
 void Unfilter::check_growth(std::span<const Filter> filters, uint64_t stored, uint64_t bytes) {
-  constexpr uint64_t kMostGrowth = 1032;  // Of gzip; LZF's is less.
   uint64_t most = stored + 1;
   for (const Filter& filter : filters) {
     if (keeps_size(filter)) continue;
     if (filter.id != Filter::kDeflate && filter.id != Filter::kLzf) return;
-    most = times(most, kMostGrowth);
+    most = times(most, kBestDeflateRatio);  // LZF's is less.
   }
   if (bytes > most)
     damaged(cat("its ", with_commas(stored), " bytes cannot inflate to ", with_commas(bytes)));

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "io/deflate.h"
 #include "sources/hdf5/filters/unfilter.h"
 #include "sources/hdf5/format/btree2.h"
 
@@ -71,10 +72,9 @@ Buffer FractalHeap::read(uint64_t address, uint64_t size, Filtered stored) {
 }
 
 uint64_t FractalHeap::most_bytes() const {
-  constexpr uint64_t kMostGrowth = 1032;  // Of gzip.
   return filters_.empty()
              ? volume_.size
-             : std::min(times(volume_.size, kMostGrowth), access_.files.limits.chunk_bytes);
+             : std::min(times(volume_.size, kBestDeflateRatio), access_.files.limits.chunk_bytes);
 }
 
 uint64_t FractalHeap::block_bytes(uint64_t row) const {

@@ -69,7 +69,7 @@ void refuse_if_locked(const File& file) {
     return;
   const std::shared_ptr<Storage>& storage = file.storage();
   if (storage->descriptor() < 0) return;
-  const bool locked = blocking({storage->name(), Request::Lock}, [storage = storage] {
+  const bool locked = blocking(storage->name(), [storage = storage] {
     if (::flock(storage->descriptor(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
     ::flock(storage->descriptor(), LOCK_UN);
     return false;

@@ -11,8 +11,8 @@ from safeio._formats.kaldi.nnet3.config import make_component, parse_config
 from safeio._formats.kaldi.nnet3.descriptor import NAME
 from safeio._formats.kaldi.nnet3.network import Component, Network
 from safeio._formats.probe import Probe
-from safeio._storage.paths import storage_error
-from safeio.errors import DataError, FormatError, LimitError
+from safeio._storage.paths import read_file
+from safeio.errors import DataError, FormatError
 
 _SAVED = re.compile(rb"(\0B)?\s*<(Nnet3|TransitionModel)>")
 _NODES = re.compile(rb"\s*<Nnet3>[ \t\r]*\n(.*?)\n[ \t\r]*\n\s*<NumComponents>", re.DOTALL)
@@ -24,24 +24,12 @@ def read_network(path: str, limits: _core.Limits) -> Network:
     """From an nnet3 config, what nnet3-info or nnet3-am-info prints, a .raw or a .mdl."""
     try:
         if _SAVED.match(Probe(path).text):
-            return _read_saved(_core.decode_start(_read_whole(path, limits)), limits.nesting)
+            content = read_file(path, limits.record_bytes)
+            return _read_saved(_core.decode_start(content), limits.nesting)
         return parse_config(_core.read_lines(os.fsencode(path), limits), limits.nesting)
     except DataError as error:
         error.path = path
         raise
-
-
-def _read_whole(path: str, limits: _core.Limits) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            if (size := os.fstat(file.fileno()).st_size) <= limits.record_bytes:
-                return file.read()
-    except OSError as error:
-        raise storage_error("read the file", path, error) from None
-    raise LimitError(
-        f"the model has {size:,} bytes, past the limit of {limits.record_bytes:,}",
-        hint="give what nnet3-info prints, or pass limits=safeio.Limits(record_bytes=...)",
-    )
 
 
 def _read_saved(data: bytes, nesting: int) -> Network:
