@@ -1,5 +1,7 @@
 """The smallest form of each fault that a fuzzer found."""
 
+import h5py
+import numpy as np
 import pytest
 
 import safeio
@@ -30,3 +32,17 @@ def test_a_name_that_cannot_exist_is_a_bad_record_and_no_fault_of_the_disk(tmp_p
         loader = safeio.Loader(source, 3, on_error="skip")
         assert next(iter(loader)).index.tolist() == [0, 2]
         assert [type(error) for error in loader.errors] == [safeio.MissingFileError]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<i2", ">i4", "f8"])
+@pytest.mark.parametrize("width", [6, 16, 36, 5000])
+def test_an_szip_chunk_that_ends_too_soon_gives_no_unwritten_memory(tmp_path, dtype, width):
+    values = np.random.default_rng(0).integers(0, 100, (14, width)).astype(dtype)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        x = file.create_dataset("x", data=values, chunks=(7, width), compression="szip")
+        skipped, stored = x.id.read_direct_chunk((7, 0))
+        x.id.write_direct_chunk((7, 0), stored[: len(stored) // 2], skipped)
+    source = safeio.HDF5Source(tmp_path / "a.h5")
+    assert (source.read(range(7))["x"] == values[:7]).all()
+    with pytest.raises(safeio.FormatError, match="rows 7 to 13 is damaged"):
+        source[7]

@@ -182,6 +182,8 @@ int main(int argc, char** argv) try {
     samples += safeio::testing::run_round(cases, round);
   }
   safeio::freeze_threads_left_behind();
+  // Idle helpers end meanwhile. LeakSanitizer miscounts a thread that is just ending.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
   std::cout << cases.size() << " sources, " << samples << " samples; instruction sets:";
   for (const std::string& set : safeio::instruction_sets()) std::cout << ' ' << set;
   std::cout << '\n';

@@ -98,18 +98,32 @@ Unszip* find_szip() {
 
 Unszip* const unszip = find_szip();
 
+// Each line is stored padded to whole blocks, and the bytes of 32 and 64-bit pixels in planes. Both
+// are undone here: where libaec drops padding itself, it hands out unwritten memory for data that
+// ends too soon.
 std::optional<size_t> undo_szip(const Filter& filter, Bytes in, std::span<uint8_t> out) {
   if (filter.values.size() != 4 || in.size() < 4) return std::nullopt;
   const unsigned block = filter.values[1], bits = filter.values[2], line = filter.values[3];
-  size_t size = load<uint32_t>(in.data());
-  const size_t pixel_bytes = std::bit_ceil(divide_up(bits, 8));
+  const size_t size = load<uint32_t>(in.data()), pixel_bytes = std::bit_ceil(divide_up(bits, 8));
   if (block == 0 || block % 2 != 0 || block > 32 || bits == 0 || (bits > 32 && bits != 64) ||
-      line == 0 || line > 4096 || size > out.size() || size % pixel_bytes != 0) {
+      line < block || line > 4096 || size > out.size() || size % pixel_bytes != 0) {
     return std::nullopt;
   }
-  SzipOptions options{static_cast<int>(filter.values[0]), static_cast<int>(bits),
-                      static_cast<int>(block), static_cast<int>(line)};
-  if (unszip(out.data(), &size, in.data() + 4, in.size() - 4, &options) != 0) return std::nullopt;
+  const size_t planes = bits >= 32 ? pixel_bytes : 1, padded = divide_up(line, block) * block;
+  const size_t used = line * pixel_bytes / planes, stored = padded * pixel_bytes / planes;
+  Buffer lines(size / used * stored + size % used);
+  SzipOptions options{static_cast<int>(filter.values[0]), planes > 1 ? 8 : static_cast<int>(bits),
+                      static_cast<int>(block), static_cast<int>(padded)};
+  size_t made = lines.size();
+  if (made == 0 || unszip(lines.data(), &made, in.data() + 4, in.size() - 4, &options) != 0 ||
+      made != lines.size()) {
+    return std::nullopt;
+  }
+  for (size_t at = used; at < size; at += used)
+    std::memmove(&lines[at], &lines[at / used * stored], std::min(used, size - at));
+  for (size_t plane = 0, count = size / planes; plane < planes; ++plane) {
+    for (size_t i = 0; i < count; ++i) out[i * planes + plane] = lines[plane * count + i];
+  }
   return size;
 }
 
