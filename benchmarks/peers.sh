@@ -11,7 +11,7 @@ set -uo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 peers=${SAFEIO_PEERS:-$root/build/peers}
-declare -A modules=([mxnet]=mxnet [dali]=nvidia.dali [ffcv]=ffcv [turboloader]=turboloader
+declare -A modules=([mxnet]=mxnet,cv2 [dali]=nvidia.dali [ffcv]=ffcv [turboloader]=turboloader
     [spdl]=spdl.pipeline [albumentations]=albumentations)
 export ALBUMENTATIONS_OFFLINE=1 # It would otherwise report its use to its makers.
 
@@ -24,7 +24,8 @@ borrow_torch() {
     pip_install torch
 }
 
-install_mxnet() { pip_install mxnet==1.9.1 'numpy<1.24'; }
+# Its im2rec.py needs cv2.
+install_mxnet() { pip_install mxnet==1.9.1 'numpy<1.24' opencv-python-headless; }
 
 install_dali() { pip_install nvidia-dali-cuda120 numpy; }
 
