@@ -81,7 +81,7 @@ def test_the_new_shares_are_the_parts_of_what_the_old_ranks_had_left(options, be
 def test_hdf5_that_is_shuffled_by_blocks_stays_in_few_chunks(tmp_path):
     rows = numbers((2048, 64), "u1", most=16)
     path = write(tmp_path / "a.h5", x=(rows, {"chunks": (16, 64), "compression": "gzip"}))
-    source = safeio.HDF5Source(path, chunk_memory=rows.nbytes // 8)
+    source = safeio.HDF5Source(path, chunk_memory=rows.nbytes // 8, split_chunks=True)
     assert source._blocks().window <= 256
     options = {"source": source, "batch_size": 16, "shuffle": True, "threads": 1}
     state, seen = ranks(1, **options)[0].state_dict(), []

@@ -23,9 +23,9 @@ def arrays(name):
     return safeio.HDF5Source(here("arrays.h5"), [name, "label"])
 
 
-def blocks():
+def blocks(**options):
     """More rows than fit the memory, so they are shuffled by blocks."""
-    return safeio.HDF5Source(BLOCKS, chunk_memory=BLOCK_MEMORY)
+    return safeio.HDF5Source(BLOCKS, chunk_memory=BLOCK_MEMORY, **options)
 
 
 IMAGE_SOURCES = {
@@ -156,6 +156,7 @@ LOADERS = {
     "torch output": lambda: loader(shuffle=True, device="cpu", dtype="bfloat16"),
     "blocks": lambda: table_loader(blocks(), 16),
     "blocks, rank 2 of 3": lambda: table_loader(blocks(), 16, shard=(2, 3)),
+    "split blocks, rank 2 of 3": lambda: table_loader(blocks(split_chunks=True), 16, shard=(2, 3)),
 }
 
 

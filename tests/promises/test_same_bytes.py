@@ -1,7 +1,6 @@
 """A seed gives the batches that it gave in each release, and so does a state that one saved.
 
-The one exception is block-shuffled HDF5 on several ranks, where only a state or a pickle of 0.1.0
-gives that release's order. `seeded.py` says which cases may depend on OpenCV's version.
+`seeded.py` says which cases may depend on OpenCV's version.
 """
 
 import json
@@ -43,7 +42,7 @@ def test_the_first_releases_order_of_blocks_lasts_for_the_rest_of_its_run(monkey
     from safeio.torch import IterableDataset
 
     monkeypatch.chdir(RECORDINGS[0] / "inputs")
-    make = sources.LOADERS["blocks, rank 2 of 3"]
+    make = sources.LOADERS["split blocks, rank 2 of 3"]
     states = json.loads((RECORDINGS[0] / "states.json").read_text())
     state = states["blocks, rank 2 of 3, fresh"]["state"]
     old, saved_again, in_workers = make(), make(), make()
@@ -56,6 +55,26 @@ def test_the_first_releases_order_of_blocks_lasts_for_the_rest_of_its_run(monkey
     for loader in old, saved_again:
         loader.set_epoch(9)
     assert contents(saved_again) == contents(old)
+
+
+@pytest.mark.parametrize("name", ["blocks", "blocks, rank 2 of 3"])
+def test_a_seed_alone_gives_the_first_releases_order_of_blocks(name, monkeypatch):
+    monkeypatch.chdir(RECORDINGS[0] / "inputs")
+    entry = json.loads((RECORDINGS[0] / "states.json").read_text())[f"{name}, fresh"]
+    assert digest(pickled.of_loader(sources.LOADERS[name]())) == entry["then"]
+
+
+def test_the_first_rank_is_told_once_of_the_faster_order(monkeypatch, caplog):
+    monkeypatch.chdir(RECORDINGS[0] / "inputs")
+
+    def lines(source, **options):
+        caplog.clear()
+        sources.two_epochs(sources.table_loader(source, 16, **options))
+        return caplog.text.count("split_chunks=True")
+
+    assert [lines(sources.blocks(), shard=shard) for shard in [(0, 3), (1, 3), (0, 1)]] == [1, 0, 0]
+    assert lines(sources.blocks(), shard=(0, 3), seed=None) == 0
+    assert lines(sources.blocks(split_chunks=True), shard=(0, 3)) == 0
 
 
 def test_the_first_release_is_recorded():

@@ -242,6 +242,10 @@ class Source:
         """None if the samples cost the same in any order."""
         return None
 
+    def _mixes_first(self) -> bool:
+        """Whether a user's seed is promised an order that mixes the blocks of all ranks."""
+        return False
+
     def _keys(
         self, index: NDArray[np.int64], ids: NDArray[np.int64]
     ) -> NDArray[np.int64] | list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +30,7 @@ from safeio._loading.shuffle import block_share, checksum_of, cut, whole_order
 from safeio.errors import ConfigError
 
 # How several ranks share data that is shuffled by blocks. With the second, a rank reads many
-# blocks of the others, so it is only for runs that began in 0.1.0.
+# blocks of the others, so it is only for the seeds and the runs that 0.1.0 gave it to.
 Kind = Literal["cut, then mixed", "mixed, then cut"]
 KINDS: tuple[Kind, Kind] = ("cut, then mixed", "mixed, then cut")
 CUT_FIRST, MIXED_FIRST = KINDS
@@ -60,6 +61,7 @@ class Schedule:
     ranks_here: int = 1
     warned_of_tasks: bool = False
     budget: int | None = None
+    told_of_mixing: bool = False
 
     def __len__(self) -> int:
         return self.batches(self.current_shard[1])
@@ -95,6 +97,7 @@ class Schedule:
     def epoch(self, number: int, earlier: Deals = (), *, in_worker: bool = False) -> Epoch:
         if not in_worker:
             self.warn_if_unsharded()
+            self._tell_of_mixing()
         snapshot = self.sampler_snapshot()
         if self.sampler is not None:
             seed = int(epoch_random(self.seed, number).randint(2**32))
@@ -135,6 +138,18 @@ class Schedule:
             warn(
                 f"this is one of {world_size} ranks, but its loader reads all the data: "
                 'pass shard="auto" to split it, or shard=(0, 1) if that is what you want'
+            )
+
+    def _tell_of_mixing(self) -> None:
+        """In the log, since a program may have made warnings errors."""
+        rank, world_size = self._shard
+        mixes = self.shuffle and self.kind == MIXED_FIRST and self.source._mixes_first()
+        if mixes and rank == 0 and world_size > 1 and not self.told_of_mixing:
+            self.told_of_mixing = True
+            logging.getLogger("safeio").warning(
+                "each of the %d ranks inflates chunks of the others: for a new run, "
+                "HDF5Source(split_chunks=True) is faster, and shuffles in another order",
+                world_size,
             )
 
     @property
@@ -205,6 +220,7 @@ def make_schedule(
         chosen = seed = whole_number("seed", seed, 0, 2**64 - 1)
     else:  # Ranks that we cannot ask must still shuffle alike.
         chosen = torch_seed() if automatic or not sharded else 0
+    users_seed = seed is not None or automatic or not sharded
     schedule = Schedule(
         source,
         batch_size,
@@ -215,6 +231,7 @@ def make_schedule(
         seed=chosen,
         seed_is_given=seed is not None,
         may_warn=not sharded and sampler is None,
+        kind=MIXED_FIRST if users_seed and source._mixes_first() else CUT_FIRST,
         unsettled=automatic,
         budget=BUDGET if source._gathers() else None,
     )

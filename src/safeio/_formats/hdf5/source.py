@@ -46,6 +46,8 @@ class HDF5Source(Source):
             field's. A dataset with a single axis uses that one.
         chunk_memory: Bytes of memory for inflated chunks and short rows. Data that exceeds it, with
             several rows in a chunk, is shuffled by blocks.
+        split_chunks: Whether ranks that shuffle by blocks always take chunks of their own. That is
+            faster, but gives a seed another order.
         unpack: Whether to apply netCDF's scale_factor, add_offset and _Unsigned, and give NaN for
             its _FillValue and missing_value. Otherwise the numbers come as they are stored.
         storage_options: For URLs: the arguments of fsspec's file system, such as credentials.
@@ -60,12 +62,14 @@ class HDF5Source(Source):
         sample_axis: int | Mapping[str, int] = 0,
         *,
         chunk_memory: int = DEFAULT_CHUNK_MEMORY,
+        split_chunks: bool = False,
         unpack: bool = True,
         storage_options: StorageOptions = None,
         limits: Limits | None = None,
     ) -> None:
         order = one_of("order", order, (None, "c", "matlab"))
         chunk_memory = byte_count("chunk_memory", chunk_memory)
+        self._split_chunks = flag("split_chunks", split_chunks)
         unpack = flag("unpack", unpack)
         files = hdf5_files("path", path, limits, storage_options)
         repeats = None
@@ -112,6 +116,7 @@ class HDF5Source(Source):
             order=order,
             sample_axis=sample_axes,
             chunk_memory=chunk_memory,
+            split_chunks=self._split_chunks,
             unpack=unpack,
         )
 
@@ -166,6 +171,9 @@ class HDF5Source(Source):
         if isinstance(self._rows, _core.hdf5.HDF5Source) and self._rows.drops_blocks:
             return Blocks(*self._rows.shuffle_plan())
         return None
+
+    def _mixes_first(self) -> bool:
+        return not (self._split_chunks or self._remote) and self._blocks() is not None
 
     def _keys(
         self, index: NDArray[np.int64], ids: NDArray[np.int64]
