@@ -233,8 +233,9 @@ def test_compressed_shards_are_known_by_their_bytes(kind, tmp_path, how):
     paths = write_set(kind, tmp_path, [6, 3, 5])
     for path in paths[::2]:
         compress(path, COMPRESSORS[how])
-    with pytest.warns(safeio.DataWarning, match="cannot seek.*train-0000.* and 1 more"):
+    with pytest.warns(safeio.DataWarning, match="cannot seek.*train-0000.* and 1 more") as said:
         source = kind.source(paths)
+    assert said[0].filename == __file__
     assert numbers(safeio.Loader(source, 4)) == list(range(14))
     assert [source[n]["label"] for n in (13, 2, 7, 0)] == [13, 2, 7, 0]
 

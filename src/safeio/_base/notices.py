@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import warnings
@@ -9,13 +10,14 @@ from collections.abc import Iterable
 
 from safeio.errors import DataWarning, printable
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# A cached property is called from functools.
+_NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, functools.__file__)
 
 
 def warn(message: str) -> None:
     """Give a `DataWarning` that points at the user's own line."""
     level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         level, frame = level + 1, frame.f_back
     warnings.warn(printable(message), DataWarning, stacklevel=level)
 
