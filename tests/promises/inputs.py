@@ -5,10 +5,15 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 
+from support import annotated
+from support.caffe import encoded_datum, write_lmdb
 from support.data import picture, write_rec
 from support.hdf5 import numbers, write
+from support.shards import write_tar, write_tfrecord
 from support.tables import Writer
 
 
@@ -17,6 +22,8 @@ def write_inputs():
     _images()
     _hdf5()
     _tables()
+    _shards()
+    _targets()
 
 
 def _file(pixels, form="JPEG", mode=None, **options):
@@ -95,3 +102,21 @@ def _tables():
         for i in range(4)
     }
     kaldi.ark("egs.ark", examples)
+
+
+def _shards():
+    files = [_file(picture(24, 20, i), optimize=True) for i in range(7)]
+    for name in "shard.tar", "shard.tar.gz":
+        write_tar(name, range(7), files.__getitem__)
+    write_tfrecord("shard.tfrecord", range(7), files.__getitem__)
+    pq.write_table(pa.table({"image": files, "label": range(7)}), "a.parquet", row_group_size=2)
+    write_lmdb(Path("lmdb"), map(encoded_datum, files, range(7)))
+    Path("lmdb/lock.mdb").unlink(missing_ok=True)
+    Path("photos.csv").write_text("path,label\ncat/0.jpg,cat\ndog/2.jpg,dog\ndog/3.jpg,dog\n")
+
+
+def _targets():
+    for write_set in annotated.coco, annotated.yolo, annotated.voc:
+        write_set(Path(write_set.__name__))
+    scans = numbers((3, 1, 6, 7, 8))
+    write("volumes.h5", scan=scans, organs=(scans > scans.mean()).astype(np.uint8))

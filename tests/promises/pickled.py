@@ -164,7 +164,9 @@ CASES = {
 }
 for name, options in ERRORS.items():
     CASES[name] = partial(getattr(safeio, name), "the cause", **options), of_error
-for name, make in {**sources.IMAGE_SOURCES, **sources.TABLE_SOURCES}.items():
+for name, make in (
+    sources.IMAGE_SOURCES | sources.TABLE_SOURCES | sources.ANNOTATED_SOURCES
+).items():
     CASES[f"source, {name}"] = make, of_source
 for name, transform in sources.TRANSFORMS.items():
     if name.startswith("OpenCV"):  # Their pixels may depend on its version.

@@ -11,7 +11,7 @@ from functools import partial
 import safeio
 from promises import sources
 from promises.recorded import here
-from promises.sources import MEAN, STD, loader, records, table_loader, two_epochs
+from promises.sources import MEAN, NORMALIZED, STD, loader, records, table_loader, two_epochs
 from safeio import transforms as T
 
 CASES = {}
@@ -29,12 +29,12 @@ def epochs(source=records, *arguments, make=loader, **options):
 for name, transform in sources.TRANSFORMS.items():
     case(name, epochs, records, 1, transforms=[transform])  # Each image keeps its own size.
     for channels in () if "colour" in name or "Normalize" in repr(transform) else (1, 4):
-        if "expand" not in name and not (channels == 4 and ("Color" in name or "Gray" in name)):
+        needs_colour = any(part in name for part in ("Color", "Gray", "Aug"))
+        if "expand" not in name and not (channels == 4 and needs_colour):
             kinds = partial(records, "kinds")
             options = {"transforms": [transform], "channels": channels}
             case(f"{name}, {channels} channels", epochs, kinds, 1, **options)
 
-NORMALIZED = [*sources.AUGMENT, T.Normalize(MEAN, STD)]
 for layout in "NCHW", "NHWC", "channels_last":
     for dtype in "uint8", "float32", "float16":
         case(f"{layout} {dtype}", epochs, layout=layout, dtype=dtype)
@@ -59,7 +59,7 @@ for name, steps in LARGE.items():
         large = partial(records, "large")
         case(f"large JPEGs, {name} {option}", epochs, large, 2, transforms=steps, **option)
 
-for name, source in sources.IMAGE_SOURCES.items():
+for name, source in (sources.IMAGE_SOURCES | sources.ANNOTATED_SOURCES).items():
     case(name, epochs, source, shuffle=True)
 for name, source in sources.TABLE_SOURCES.items():
     case(name, epochs, source, make=table_loader)

@@ -10,6 +10,7 @@ from safeio import transforms as T
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 AUGMENT = [T.RandomResizedCrop((10, 14)), T.RandomHorizontalFlip()]
+NORMALIZED = [*AUGMENT, T.Normalize(MEAN, STD)]
 BLOCKS = [here("blocks0.h5"), here("blocks1.h5")]
 BLOCK_MEMORY = 64 * 1024
 STREAMS = {"features": safeio.Stream(3, alias="x"), "y": safeio.Stream(5, sparse=True)}
@@ -39,6 +40,23 @@ IMAGE_SOURCES = {
     "HDF5 encoded": lambda: safeio.HDF5Source(here("encoded.h5")),
     "HDF5 HWC": lambda: arrays("hwc"),
     "HDF5 CHW": lambda: arrays("chw"),
+    "tar": lambda: safeio.TarSource(here("shard.tar")),
+    "tar in gzip": lambda: safeio.TarSource(here("shard.tar.gz"), block_memory=0),
+    "TFRecord": lambda: safeio.TFRecordSource(here("shard.tfrecord")),
+    "Parquet": lambda: safeio.TableSource(here("a.parquet")),
+    "Parquet by blocks": lambda: safeio.TableSource(here("a.parquet"), chunk_memory=0),
+    "CSV": lambda: safeio.TableSource(here("photos.csv"), root=here("folder")),
+    "columns": lambda: safeio.TableSource({"image": ["0.jpg", "1.jpg"]}, root=here("folder/cat")),
+    "dataset": lambda: safeio.DatasetSource([(s["data"], s.key) for s in records("turned")]),
+    "LMDB": lambda: safeio.LMDBSource(here("lmdb")),
+    "subset": lambda: records().subset([7, 2, 2, 9]),
+    "split": lambda: records().split(0.4, stratify=True, seed=3)[1],
+    "concatenation": lambda: safeio.ConcatSource([records().split(0.5)[0], records("turned")]),
+}
+ANNOTATED_SOURCES = {
+    "COCO": lambda: safeio.CocoSource(here("coco/a.json"), masks=True),
+    "YOLO": lambda: safeio.YoloSource(here("yolo"), masks=True),
+    "VOC": lambda: safeio.VocSource(here("voc"), masks=True),
 }
 TABLE_SOURCES = {
     "HDF5 rows": lambda: safeio.HDF5Source(here("rows.h5")),
@@ -82,6 +100,31 @@ TRANSFORMS = {
     "Normalize": T.Normalize(MEAN, STD),
     "Compose": T.Compose([T.Resize(24), T.Pad(2), T.RandomCrop(20), T.RandomVerticalFlip()]),
     "OpenCV RandomRotation, expand": T.RandomRotation(40, expand=True, fill=(1, 2, 3)),
+    "OpenCV RandomPerspective": T.RandomPerspective(p=0.8),
+    "AugMix": T.AugMix(),
+    "AutoAugment": T.AutoAugment(),
+    "RandAugment": T.RandAugment(),
+    "TrivialAugmentWide": T.TrivialAugmentWide(interpolation="bilinear"),
+    "RandomAdjustSharpness": T.RandomAdjustSharpness(2),
+    "RandomAutocontrast": T.RandomAutocontrast(),
+    "RandomEqualize": T.RandomEqualize(),
+    "RandomInvert": T.RandomInvert(),
+    "RandomPosterize": T.RandomPosterize(3),
+    "RandomSolarize": T.RandomSolarize(100),
+    "RandomPhotometricDistort, colour": T.RandomPhotometricDistort(),
+    "Grayscale": T.Grayscale(),
+    "RandomApply": T.RandomApply([T.Pad(2)]),
+    "RandomChoice": T.RandomChoice([T.Pad(2), T.CenterCrop(9)], [1, 2]),
+    "RandomOrder": T.RandomOrder([T.Pad(2), T.RandomCrop(9)]),
+    "RandomResize": T.RandomResize(12, 40),
+    "RandomShortestSize": T.RandomShortestSize([12, 30], 33),
+    "ScaleJitter": T.ScaleJitter((30, 30), (0.5, 2)),
+    "RandomZoomOut": T.RandomZoomOut(7),
+    "RandomTranspose": T.RandomTranspose(),
+    "PadTo": T.PadTo(48, 5),
+    "FiveCrop": T.FiveCrop(9),
+    "TenCrop": T.TenCrop(9),
+    "Views": T.Views([AUGMENT, [T.RandomResizedCrop(6), T.RandomSolarize(128)]]),
 }
 for mode in "constant", "edge", "reflect", "symmetric":
     TRANSFORMS[f"Pad, {mode}"] = T.Pad((3, 5), padding_mode=mode)
@@ -157,6 +200,25 @@ LOADERS = {
     "blocks": lambda: table_loader(blocks(), 16),
     "blocks, rank 2 of 3": lambda: table_loader(blocks(), 16, shard=(2, 3)),
     "split blocks, rank 2 of 3": lambda: table_loader(blocks(split_chunks=True), 16, shard=(2, 3)),
+    "MixUp": lambda: loader(transforms=[*NORMALIZED, T.MixUp(num_classes=5)]),
+    "CutMix": lambda: loader(transforms=[*NORMALIZED, T.CutMix(num_classes=5)]),
+    "boxes and masks": lambda: loader(
+        ANNOTATED_SOURCES["COCO"](),
+        transforms=[T.RandomZoomOut(), T.RandomIoUCrop(), T.SanitizeBoundingBoxes()],
+        pad_to=8,
+        shuffle=True,
+    ),
+    "volumes": lambda: loader(
+        safeio.HDF5Source(here("volumes.h5"), ["scan", "organs"]),
+        1,
+        transforms=[
+            T.RandomForegroundCrop(4),
+            T.RandomFlip(1),
+            T.RandomGain(p=1),
+            T.RandomNoise(p=1),
+        ],
+        roles={"scan": "volume", "organs": "volume_mask"},
+    ),
 }
 
 

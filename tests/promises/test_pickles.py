@@ -12,6 +12,8 @@ from promises import pickled, sources
 from promises.recorded import RECORDINGS, entries
 from support.data import run_python
 
+pytestmark = pytest.mark.filterwarnings("ignore:a compressed shard")
+
 # Every pickle is loaded before anything else has imported safeio.
 LOAD = """
     import json, os, pickle, sys, zipfile

@@ -12,7 +12,7 @@ from promises.recorded import RECORDINGS, digest, digest_batches, entries
 from safeio import _core
 from support.batches import contents
 
-pytestmark = pytest.mark.filterwarnings("ignore:a PNG with 16 bits")
+pytestmark = pytest.mark.filterwarnings("ignore:a PNG with 16 bits", "ignore:a compressed shard")
 
 
 @pytest.mark.parametrize(("recording", "name", "expected"), entries("seeded.json"))
