@@ -229,9 +229,11 @@ void Renderer::render_image(size_t image, const Place& place) {
     const View in = chain.given()      ? chain.given()->part(branch.needs)
                     : trunk != nullptr ? trunk->result.part(branch.needs.within(trunk->window))
                                        : source.part(branch.needs.within(rect));
-    branch.result = chain.transform(in, branch.is_trunk ? branch.workspace : workspace_);
-    watch_->lap(Phase::Transform);
-    if (branch.is_trunk) continue;
+    if (branch.is_trunk) {
+      branch.result = chain.transform(in, branch.workspace);
+      watch_->lap(Phase::Transform);
+      continue;
+    }
     const size_t output = branch.chain_outputs[image];
     const Output& wanted = recipe_.outputs[output];
     const OutputFormat planes;
@@ -239,8 +241,10 @@ void Renderer::render_image(size_t image, const Place& place) {
         widens_late(recipe_, wanted, images_[image].input()) ? planes : wanted.format;
     const DType dtype =
         chain.role() == Role::Image || format.converts_mask ? format.dtype : in.dtype;
+    const View prepared = chain.prepare(in, format, workspace_);
+    watch_->lap(Phase::Transform);
     uint8_t* into = place(output, chain.size().area() * chain.channels() * dtype.size);
-    chain.write(branch.result, format, into, workspace_);
+    chain.write(prepared, format, into, workspace_);
     watch_->lap(Phase::Write);
   }
 }

@@ -169,9 +169,28 @@ Rect Chain::resolve(Rect window) {
   return CropOp(source_box_).needs(window);
 }
 
-View Chain::transform(View pixels, Workspace& workspace) const {
-  for (const Stage& stage : stages_) pixels = stage.op->run(pixels, stage.window, workspace);
+View Chain::run_stages(size_t count, View pixels, Workspace& workspace) const {
+  for (const Stage& stage : std::span(stages_).first(count))
+    pixels = stage.op->run(pixels, stage.window, workspace);
   return pixels;
+}
+
+View Chain::transform(View pixels, Workspace& workspace) const {
+  return run_stages(stages_.size(), pixels, workspace);
+}
+
+size_t Chain::streamed_stage(const OutputFormat& format) const {
+  size_t end = stages_.size();
+  // A crop has done its work once it has narrowed the window of the stage before it.
+  while (end > 0 && dynamic_cast<const CropOp*>(stages_[end - 1].op) != nullptr) --end;
+  const bool streams = end > 0 && role_ == Role::Image &&
+                       PlaneWriter::takes(size_, type(), format) &&
+                       dynamic_cast<const StreamingOp*>(stages_[end - 1].op) != nullptr;
+  return streams ? end - 1 : stages_.size();
+}
+
+View Chain::prepare(View pixels, const OutputFormat& format, Workspace& workspace) const {
+  return run_stages(streamed_stage(format), pixels, workspace);
 }
 
 void Chain::write(const View& pixels, const OutputFormat& format, uint8_t* into,
@@ -188,7 +207,11 @@ void Chain::write(const View& pixels, const OutputFormat& format, uint8_t* into,
     return;
   }
   if (role_ == Role::Mask) return copy_pixels(pixels, mirrored_, into, workspace.temporary[0]);
-  if (is_plain(pixels)) {
+  if (const size_t last = streamed_stage(format); last < stages_.size()) {
+    PlaneWriter planes(size_, mirrored_, values, format.dtype, into);
+    const auto& op = dynamic_cast<const StreamingOp&>(*stages_[last].op);
+    op.stream(pixels, stages_[last].window, workspace, planes);
+  } else if (is_plain(pixels)) {
     write_output(pixels, mirrored_, values, format, into, workspace.temporary[0]);
   } else {
     write_deep(pixels, mirrored_, format, into, workspace);

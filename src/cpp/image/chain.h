@@ -43,6 +43,16 @@ class Op {
   ~Op() = default;
 };
 
+/// An operation that can hand on each row while it is still in the nearest cache.
+class StreamingOp : public Op {
+ public:
+  /// As `run`, for 8-bit grey, RGB or RGBA.
+  virtual void stream(const View& in, Rect window, Workspace& workspace, RowSink& sink) const = 0;
+
+ protected:
+  ~StreamingOp() = default;
+};
+
 /// A change to a finished sample in the batch, in the output's own values. Never destroyed either.
 class Retouch {
  public:
@@ -135,7 +145,10 @@ class Chain {
   /// Takes the pixels of `resolve` through the operations.
   View transform(View pixels, Workspace& workspace) const;
 
-  /// Writes the result of `transform` into the batch.
+  /// As `transform`, but a last operation that can share one pass with writing is left to `write`.
+  View prepare(View pixels, const OutputFormat& format, Workspace& workspace) const;
+
+  /// Writes the result of `prepare` into the batch.
   void write(const View& pixels, const OutputFormat& format, uint8_t* into,
              Workspace& workspace) const;
 
@@ -168,6 +181,10 @@ class Chain {
 
   void append(Op* op, Size output);
   void require_plain() const;
+
+  /// The number of the stage that is left to `write`, or else the number of stages.
+  [[nodiscard]] size_t streamed_stage(const OutputFormat& format) const;
+  View run_stages(size_t count, View pixels, Workspace& workspace) const;
 
   std::vector<std::unique_ptr<Cell>> cells_;
   size_t cells_used_ = 0;

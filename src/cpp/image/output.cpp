@@ -150,25 +150,36 @@ void arrange_row(const uint8_t* in, size_t width, bool mirror, bool planar, uint
 
 #if SAFEIO_HAS_BLOCKS
 
-/// The commonest case, straight from RGB pixels to three planes. Its rows must fill a vector. Each
-/// plane's row is written whole, since streaming stores are slower in three places at once.
+/// For plain and mirrored rows, and each colour: the shuffle that widens it from four pixels.
+alignas(16) constexpr auto kColourOrders = [] {
+  std::array<std::array<std::array<uint32_t, 4>, 3>, 2> orders{};
+  for (uint32_t c = 0; c < 3; ++c) {
+    for (uint32_t i = 0; i < 4; ++i)
+      orders[0][c][i] = orders[1][c][3 - i] = 0x80808000 | (3 * i + c);
+  }
+  return orders;
+}();
+
+/// The rows must fill a vector. Each plane's row is written whole, since streaming stores are
+/// slower in three places at once.
 template <class Store>
-void write_planes(const View image, bool mirror, const ValueMap values, uint8_t* into) {
-  const ptrdiff_t width = image.width, last = width - kLanes, step = mirror ? -3 : 3;
+void write_planes(const View& given, const PlaneWriter::Job& job) {
+  // Copies, since for all that the compiler knows a vector store could change them.
+  const View rows = given;
+  const bool mirror = job.mirror;
+  const ptrdiff_t width = rows.width, last = width - kLanes, step = mirror ? -3 : 3;
   std::array<int32_t, kBlocks> offsets{};
   for (size_t i = 0; i < kBlocks; ++i)
     offsets[i] = static_cast<int32_t>(12 * (mirror ? kBlocks - 1 - i : i));
-  alignas(16) uint32_t orders[3][4];
-  for (uint32_t c = 0; c < 3; ++c) {
-    for (uint32_t i = 0; i < 4; ++i) orders[c][i] = 0x80808000 | (3 * (mirror ? 3 - i : i) + c);
-  }
-  for (ptrdiff_t y = 0; y < image.height; ++y) {
-    const uint8_t* from = image.data + y * image.stride + (mirror ? 3 * last : 0);
+  for (ptrdiff_t y = 0; y < rows.height; ++y) {
+    const uint8_t* from = rows.data + y * rows.stride + (mirror ? 3 * last : 0);
     for (ptrdiff_t c = 0; c < 3; ++c) {
-      auto* to = reinterpret_cast<typename Store::T*>(into) + (c * image.height + y) * width;
-      const V8 order = hn::BitCast(D8(), hn::LoadDup128(hn::RebindToUnsigned<DF>(), orders[c]));
-      const auto mean = hn::Set(DF(), values.mean[c]), gain = hn::Set(DF(), values.gain[c]),
-                 bias = hn::Set(DF(), values.bias[c]);
+      auto* to = reinterpret_cast<typename Store::T*>(job.into) +
+                 (c * job.size.height + job.top + y) * width;
+      const V8 order = hn::BitCast(D8(), hn::LoadDup128(hn::RebindToUnsigned<DF>(),
+                                                        kColourOrders[mirror ? 1 : 0][c].data()));
+      const auto mean = hn::Set(DF(), job.values.mean[c]), gain = hn::Set(DF(), job.values.gain[c]),
+                 bias = hn::Set(DF(), job.values.bias[c]);
       const auto write = [&](ptrdiff_t x) HWY_ATTR {
         const V8 pixels = gather_blocks(D8(), from + step * x, offsets.data());
         const auto levels = hn::BitCast(DI(), hn::TableLookupBytesOr0(pixels, order));
@@ -178,26 +189,18 @@ void write_planes(const View image, bool mirror, const ValueMap values, uint8_t*
       write(last);  // It may overlap the one before.
     }
   }
-}
-
-/// False if that case is not this one.
-bool wrote_planes(const View& image, bool mirror, const ValueMap& values,
-                  const OutputFormat& format, bool stream, uint8_t* into) {
-  if (image.channels != 3 || format.channels_last || !format.mean_image.empty() ||
-      size_t(image.width) < kLanes) {
-    return false;
-  }
-  const auto write = stream                      ? write_planes<StreamFloat32>
-                     : format.dtype == kFloat32  ? write_planes<StoreFloat32>
-                     : format.dtype == kFloat16  ? write_planes<StoreFloat16>
-                     : format.dtype == kBFloat16 ? write_planes<StoreBFloat16>
-                                                 : nullptr;
-  if (write != nullptr) write(image, mirror, values, into);
-  if (stream) hwy::FlushStream();
-  return write != nullptr;
+  if (std::is_same_v<Store, StreamFloat32> && job.top + rows.height == job.size.height)
+    hwy::FlushStream();
 }
 
 #endif
+
+/// Whether rows of `run_bytes` each should go past the caches.
+bool streams(DType dtype, size_t run_bytes, size_t runs, const uint8_t* into) {
+  constexpr size_t kCacheLine = 64, kLargeImage = 100 << 10;
+  return dtype == kFloat32 && run_bytes % kCacheLine == 0 &&
+         reinterpret_cast<uintptr_t>(into) % kCacheLine == 0 && runs * run_bytes >= kLargeImage;
+}
 
 /// Row `y` of a mean image, arranged as `arrange_row` arranges the pixels.
 void arrange_means(const OutputFormat& format, const View& image, int y, bool mirror, float* out) {
@@ -216,19 +219,27 @@ void arrange_means(const OutputFormat& format, const View& image, int y, bool mi
 
 }  // namespace
 
+/// Null if there is none for the case.
+PlaneWriter::Kernel plane_kernel([[maybe_unused]] Size size, [[maybe_unused]] DType dtype,
+                                 [[maybe_unused]] const uint8_t* into) {
+#if SAFEIO_HAS_BLOCKS
+  if (size_t(size.width) < kLanes) return nullptr;
+  if (streams(dtype, size_t(size.width) * dtype.size, size_t{3} * size.height, into))
+    return write_planes<StreamFloat32>;
+  if (dtype == kFloat32) return write_planes<StoreFloat32>;
+  if (dtype == kFloat16) return write_planes<StoreFloat16>;
+  if (dtype == kBFloat16) return write_planes<StoreBFloat16>;
+#endif
+  return nullptr;
+}
+
 void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch) {
   const size_t width = image.width, channels = image.channels, count = image.row_bytes();
   const bool planar = !format.channels_last;
   const size_t runs = planar ? channels : 1, run = count / runs;
   const size_t run_bytes = run * format.dtype.size;
-  constexpr size_t kCacheLine = 64, kLargeImage = 100 << 10;
-  const bool stream = format.dtype == kFloat32 && run_bytes % kCacheLine == 0 &&
-                      reinterpret_cast<uintptr_t>(into) % kCacheLine == 0 &&
-                      runs * run_bytes * image.height >= kLargeImage;
-#if SAFEIO_HAS_BLOCKS
-  if (wrote_planes(image, mirror, values, format, stream, into)) return;
-#endif
+  const bool stream = streams(format.dtype, run_bytes, runs * image.height, into);
 
   const size_t padded = count + 16;
   auto* mean = scratch.reserve<float>(4 * padded);
@@ -280,11 +291,29 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace safeio {
 
+HWY_EXPORT(plane_kernel);
 HWY_EXPORT(write_output);
 HWY_EXPORT(write_values);
 
+bool PlaneWriter::takes(Size size, PixelType type, const OutputFormat& format) {
+  return type.dtype == kUInt8 && type.channels == 3 && !format.channels_last &&
+         format.mean_image.empty() &&
+         HWY_DYNAMIC_DISPATCH(plane_kernel)(size, format.dtype, nullptr) != nullptr;
+}
+
+PlaneWriter::PlaneWriter(Size size, bool mirror, const ValueMap& values, DType dtype, uint8_t* into)
+    : job_{size, mirror, values, into},
+      kernel_(HWY_DYNAMIC_DISPATCH(plane_kernel)(size, dtype, into)) {}
+
+void PlaneWriter::take(const View& rows) {
+  kernel_(rows, job_);
+  job_.top += rows.height;
+}
+
 void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch) {
+  if (PlaneWriter::takes(image.size(), {image.dtype, image.channels}, format))
+    return PlaneWriter(image.size(), mirror, values, format.dtype, into).take(image);
   HWY_DYNAMIC_DISPATCH(write_output)(image, mirror, values, format, into, scratch);
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/dtype.h"
+#include "image/values.h"
 #include "image/view.h"
 
 namespace safeio {
@@ -37,6 +38,29 @@ struct OutputFormat {
 /// Mirrors, maps, converts and transposes `image` into `into`, in one pass over both.
 void write_output(const View& image, bool mirror, const ValueMap& values,
                   const OutputFormat& format, uint8_t* into, Scratch& scratch);
+
+/// `write_output` for the commonest case, from RGB pixels to three planes of floats. Given a row at
+/// a time, its stores reach memory while the next row is being computed.
+class PlaneWriter final : public RowSink {
+ public:
+  static bool takes(Size size, PixelType type, const OutputFormat& format);
+
+  PlaneWriter(Size size, bool mirror, const ValueMap& values, DType dtype, uint8_t* into);
+  void take(const View& rows) override;
+
+  struct Job {
+    Size size;
+    bool mirror;
+    ValueMap values;
+    uint8_t* into;
+    int top = 0;  ///< The next row.
+  };
+  using Kernel = void (*)(const View& rows, const Job& job);
+
+ private:
+  Job job_;
+  Kernel kernel_;
+};
 
 /// Copies pixels of any type into `into`, as they are or mirrored, with no gaps between rows.
 void copy_pixels(const View& image, bool mirror, uint8_t* into, Scratch& scratch);

@@ -77,7 +77,7 @@ class OpenCVResizeOp final : public Op {
 };
 
 /// Computes only the window that later steps keep.
-class ResampleOp final : public Op {
+class ResampleOp final : public StreamingOp {
  public:
   static constexpr bool kAnyPixels = true;
 
@@ -93,8 +93,19 @@ class ResampleOp final : public Op {
 
   View run(const View& in, Rect window, Workspace& workspace) const override {
     const View out = workspace.image(window.size(), in);
-    (is_plain(in) ? resample : resample_deep)(in, across_, down_, window, out, workspace);
+    if (is_plain(in)) {
+      resample(in, across_, down_, window, out, workspace);
+    } else {
+      resample_deep(in, across_, down_, window, out, workspace);
+    }
     return out;
+  }
+
+  void stream(const View& in, Rect window, Workspace& workspace, RowSink& sink) const override {
+    View row = workspace.image({window.width, 1}, in);
+    row.height = window.height;
+    row.stride = 0;
+    resample(in, across_, down_, window, row, workspace, &sink);
   }
 
   [[nodiscard]] int largest_reduction(Rect box) const override {

@@ -72,6 +72,15 @@ inline View make_image(Scratch& scratch, Size size, int channels, DType dtype = 
   return dense_view(scratch.reserve(size.area() * channels * dtype.size), size, channels, dtype);
 }
 
+/// Takes an image some rows at a time, from the top down.
+class RowSink {
+ public:
+  virtual void take(const View& rows) = 0;
+
+ protected:
+  ~RowSink() = default;
+};
+
 /// One thread's memory for the steps of the image path.
 class Workspace {
  public:

@@ -18,20 +18,39 @@ struct Colours {
   V16 red, green, blue;
 };
 
+/// Hides a constant from GCC 12, which would build its vector anew in each turn of a loop.
+HWY_INLINE int16_t opaque(int16_t value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 /// libjpeg rounds 1.402 Cr, -0.34414 Cb - 0.71414 Cr and 1.772 Cb with 16-bit fractions. Taking out
 /// whole multiples leaves constants that fit a lane, and that round all 256 values as those do.
-HWY_INLINE Colours convert(V16 luma, V16 blue, V16 red) {
-  const D16 d;
-  const V16 cb = blue - hn::Set(d, 128), cr = red - hn::Set(d, 128);
-  const auto round_green = [](V16 pairs) HWY_ATTR {
-    return hn::ShiftRight<16>(multiply_pairs(pairs, pair_of(-22554, 18734)) +
-                              hn::Set(D32(), 32768));
-  };
-  const V16 green = narrow_blocks(round_green(hn::InterleaveLower(d, cb, cr)),
-                                  round_green(hn::InterleaveUpper(d, cb, cr)));
-  return {luma + cr + hn::MulFixedPoint15(cr, hn::Set(d, 13175)), luma - cr + green,
-          luma + cb + hn::MulFixedPoint15(cb, hn::Set(d, 25298))};
-}
+class Converter {
+ public:
+  HWY_INLINE Converter()
+      : centre_(hn::Set(D16(), opaque(128))),
+        to_red_(hn::Set(D16(), opaque(13175))),
+        to_green_(pair_of(-22554, 18734)),
+        to_blue_(hn::Set(D16(), opaque(25298))),
+        half_(hn::Set(D32(), 2 * opaque(16384))) {}
+
+  [[nodiscard]] HWY_INLINE Colours convert(V16 luma, V16 blue, V16 red) const {
+    const V16 cb = blue - centre_, cr = red - centre_;
+    const V16 green = narrow_blocks(round_green(hn::InterleaveLower(D16(), cb, cr)),
+                                    round_green(hn::InterleaveUpper(D16(), cb, cr)));
+    return {luma + cr + hn::MulFixedPoint15(cr, to_red_), luma - cr + green,
+            luma + cb + hn::MulFixedPoint15(cb, to_blue_)};
+  }
+
+ private:
+  [[nodiscard]] HWY_INLINE V32 round_green(V16 pairs) const {
+    return hn::ShiftRight<16>(multiply_pairs(pairs, to_green_) + half_);
+  }
+
+  V16 centre_, to_red_, to_green_, to_blue_;
+  V32 half_;
+};
 
 HWY_INLINE V16 lower(V8 bytes) {
   return hn::BitCast(D16(), hn::InterleaveLower(D8(), bytes, hn::Zero(D8())));
@@ -45,12 +64,13 @@ template <int kChannels>
 void convert_pixels(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
                     uint8_t* out) {
   const D8 d;
+  const Converter converter;
   for (size_t i = 0; i < count; i += 2 * kLanes16) {
     V8 r = hn::LoadU(d, luma + i), g = r, b = r;
     if (blue != nullptr) {
       const V8 cb = hn::LoadU(d, blue + i), cr = hn::LoadU(d, red + i);
-      const Colours low = convert(lower(r), lower(cb), lower(cr));
-      const Colours high = convert(upper(r), upper(cb), upper(cr));
+      const Colours low = converter.convert(lower(r), lower(cb), lower(cr));
+      const Colours high = converter.convert(upper(r), upper(cb), upper(cr));
       r = saturate_blocks(low.red, high.red);
       g = saturate_blocks(low.green, high.green);
       b = saturate_blocks(low.blue, high.blue);

@@ -244,7 +244,7 @@ void combine(const int16_t* const* rows, const int16_t* weights, const Taps& tap
 }  // namespace
 
 void resample(const View& in, const Axis& across, const Axis& down, Rect window, const View& out,
-              Workspace& workspace) {
+              Workspace& workspace, RowSink* sink) {
   const bool linear = across.kernel == Kernel::Linear;
   const RowFilter filter(across.taps(window.x, window.width, false, workspace.temporary[0]),
                          window.width, in.channels, linear, workspace.temporary[1]);
@@ -285,6 +285,7 @@ void resample(const View& in, const Axis& across, const Axis& down, Rect window,
     } else {
       combine(rows, weights, taps, out.row_bytes(), out.row(y));
     }
+    if (sink != nullptr) sink->take(out.part({0, y, out.width, 1}));
   }
 }
 
@@ -297,8 +298,8 @@ namespace safeio {
 HWY_EXPORT(resample);
 
 void resample(const View& in, const Axis& across, const Axis& down, Rect window, const View& out,
-              Workspace& workspace) {
-  HWY_DYNAMIC_DISPATCH(resample)(in, across, down, window, out, workspace);
+              Workspace& workspace, RowSink* sink) {
+  HWY_DYNAMIC_DISPATCH(resample)(in, across, down, window, out, workspace, sink);
 }
 
 }  // namespace safeio
