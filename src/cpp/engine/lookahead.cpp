@@ -228,9 +228,7 @@ void Lookahead::serve() {
 
 void Lookahead::fetch(const Key& key, Request& request) {
   try {
-    std::unique_lock lock(arena_mutex_);
-    const std::shared_ptr<Piece> piece = arena_.take(request.end - key.second);
-    lock.unlock();
+    const std::shared_ptr<Piece> piece = memory_.take(request.end - key.second);
     {
       const Waiting waiting(request.storage->name(), piece->size);
       request.storage->read_bulk(key.second, {piece->data, piece->size});

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "sources/source.h"
-#include "storage/arena.h"
 #include "storage/crew.h"
+#include "storage/recycler.h"
 #include "storage/remote.h"
 
 namespace safeio {
@@ -63,8 +63,7 @@ class Lookahead {
   std::span<const int64_t> positions_;
   Crew& crew_;
   Fetched& fetched_;
-  std::mutex arena_mutex_;
-  Arena arena_;
+  Recycler memory_;
 
   std::mutex mutex_;
   std::condition_variable has_room_, has_work_, has_bytes_;
