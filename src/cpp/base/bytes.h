@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace safeio {
@@ -50,8 +51,8 @@ class Scratch {
     const size_t bytes = count * sizeof(T) + kSlack;
     if (bytes > capacity_ || kExact) {
       const size_t capacity = kExact ? bytes : bytes + bytes / 8;
+      return_pages({memory_.get(), std::exchange(capacity_, 0)});
       memory_.reset();
-      capacity_ = 0;
       memory_ = std::make_unique_for_overwrite<uint8_t[]>(capacity);
       capacity_ = capacity;
       if constexpr (kExact) std::memset(memory_.get(), junk(), capacity);
@@ -60,6 +61,9 @@ class Scratch {
   }
 
  private:
+  /// malloc would keep the pages of outgrown memory, which nothing larger can use.
+  static void return_pages(std::span<uint8_t> memory);
+
   /// Spare room and reuse would hide overruns and stale pointers from AddressSanitizer.
 #ifdef SAFEIO_EXACT_SCRATCH
   static constexpr bool kExact = true;
