@@ -28,6 +28,7 @@ from benchmarks.measure import ROOT, WORK, Spread, machine, peak_memory, print_t
 from benchmarks.shard_peers import PEERS, THREADS, Samples
 
 SHARDS, EACH, DELAY = 12, 250, 0.030
+MANY_SHARDS = 100  # More than block_memory holds.
 Result = dict[str, float]
 
 
@@ -110,8 +111,8 @@ def pattern(folder: Path | str, kind: str, count: int = SHARDS) -> str:
 # These run in a process of their own.
 
 
-def epoch_of(batches: Iterable[Any]) -> None:
-    if (count := sum(len(batch[0]) for batch in batches)) != SHARDS * EACH:
+def epoch_of(batches: Iterable[Any], samples: int) -> None:
+    if (count := sum(len(batch[0]) for batch in batches)) != samples:
         raise SystemExit(f"an epoch gave {count} samples")
 
 
@@ -131,14 +132,16 @@ def safeio_loader(kind: str, path: str, keeps: bool = True, **options: Any) -> C
     return lambda: safeio.Loader(source(path, **memory), train.batch, **options)
 
 
-def rates(library: str, kind: str, path: str, epochs: int, keeps: bool = True) -> Result:
-    ours = library == "safeio"
+def rates(
+    library: str, kind: str, path: str, epochs: int, keeps: bool = True, shards: int = SHARDS
+) -> Result:
+    ours, samples = library == "safeio", shards * EACH
     make = safeio_loader(kind, path, keeps) if ours else PEERS[library].prepare(path)
     start, found = time.perf_counter(), {}
     loader = make()
     for name in ("first", "later")[:epochs]:
-        epoch_of(loader)
-        found[name], start = SHARDS * EACH / (time.perf_counter() - start), time.perf_counter()
+        epoch_of(loader, samples)
+        found[name], start = samples / (time.perf_counter() - start), time.perf_counter()
     return found
 
 
@@ -210,38 +213,41 @@ def peers(data: Data, rounds: int) -> None:
 
 def remote(data: Data, rounds: int) -> None:
     cases = {
-        "tar": ("tar", False, True),
-        "tar, with sidecars": ("tar", True, True),
-        "tar, with sidecars, none kept": ("tar", True, False),
-        "tfrecord": ("tfrecord", False, True),
-        "parquet": ("parquet", False, True),  # Its footer is its index.
+        "tar": ("tar", SHARDS, False, True),
+        "tar, with sidecars": ("tar", SHARDS, True, True),
+        "tar, with sidecars, none kept": ("tar", SHARDS, True, False),
+        f"{MANY_SHARDS} tars, with sidecars": ("tar", MANY_SHARDS, True, True),
+        "tfrecord": ("tfrecord", SHARDS, False, True),
+        "parquet": ("parquet", SHARDS, False, True),  # Its footer is its index.
     }
     with serving(data.root) as server:
 
-        def served(kind: str, sidecars: bool, keeps: bool) -> Result:
-            folder = data.folder(kind, sidecars)
+        def served(kind: str, count: int, sidecars: bool, keeps: bool) -> Result:
+            folder = data.repeated(kind, count, sidecars)
             server.stats(reset=True)
-            url = pattern(f"{server.url}/{folder.name}", kind)
-            found = apart(rates, "safeio", kind, url, 2, keeps)
+            url = pattern(f"{server.url}/{folder.name}", kind, count)
+            found = apart(rates, "safeio", kind, url, 2, keeps, count)
             size = sum(shard.stat().st_size for shard in folder.glob(f"*.{kind}"))
             stats = server.stats()
             return {**found, "fetched": stats["served"] / size, "requests": stats["count"]}
 
         rows: dict[Any, Callable[[], Result]] = {}
-        for title, (kind, *how) in cases.items():
-            local = pattern(data.folder(kind), kind)
-            rows["disk", kind] = functools.partial(apart, rates, "safeio", kind, local, 2)
-            rows[title] = functools.partial(served, kind, *how)
+        for title, (kind, count, *how) in cases.items():
+            local = pattern(data.repeated(kind, count, False), kind, count)
+            rows[kind, count] = functools.partial(
+                apart, rates, "safeio", kind, local, 2, True, count
+            )
+            rows[title] = functools.partial(served, kind, count, *how)
         found = in_turns(rows, rounds)
     table = [
         [
             title,
             f"{Spread.of(found[title]['first']).median:,.0f}",
-            *(ratio(found[title][n], found["disk", kind][n]) for n in ("first", "later")),
+            *(ratio(found[title][n], found[kind, count][n]) for n in ("first", "later")),
             f"{max(found[title]['fetched']):.2f}",
             f"{max(found[title]['requests']):,}",
         ]
-        for title, (kind, *_) in cases.items()
+        for title, (kind, count, *_) in cases.items()
     ]
     shares = ["First epoch, of the disk's rate", "Second epoch", "Fetched in both, of the data"]
     print_table(
