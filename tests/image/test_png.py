@@ -32,6 +32,16 @@ def test_every_filter_and_size_equals_libpng(instruction_set, colour_type, depth
         assert_same(decode_deep(file), imagecodecs.png_decode(file))
 
 
+@pytest.mark.parametrize("colour_type", [0, 2, 4, 6])
+@pytest.mark.parametrize("depth", [8, 16])
+def test_runs_of_the_sub_filter_equal_libpng(instruction_set, colour_type, depth):
+    for width in (1, 5, 16, 43):
+        rows = any_rows(85, width * BANDS[colour_type] * depth // 8, width)
+        rows[:20, 0] = rows[45:, 0] = 1
+        file = png(zlib.compress(rows), (width, 85), depth, colour_type)
+        assert_same(decode_deep(file), imagecodecs.png_decode(file))
+
+
 def test_paeth_for_every_near_tie(instruction_set):
     levels = np.uint8([*range(12), 63, 64, 85, 86, 127, 128, 129, 170, 171, *range(250, 256)])
     image = np.random.default_rng(0).choice(levels, (400, 600, 1))

@@ -130,12 +130,17 @@ std::optional<View> decode_png_rows(const PngRows& png, const Decoding& job, int
   View done{rows.first, size.width, kCount, png.bands, stride, deep ? kUInt16 : kUInt8};
   for (int top = 0; top < size.height; top += kCount) {
     done.height = std::min(kCount, size.height - top);
+    for (int y = 0; y < done.height; ++y) rows.filters[y] = filtered[y * (1 + row_bytes)];
+    if (std::ranges::max(rows.filters) > FilteredRows::kPaeth) return {};
+    const bool only_sub = std::ranges::count(rows.filters, FilteredRows::kSub) == kCount;
     for (int y = 0; y < done.height; ++y, filtered += 1 + row_bytes) {
-      if (*filtered > FilteredRows::kPaeth) return {};
-      rows.filters[y] = *filtered;
-      std::memcpy(done.row(y), filtered + 1, row_bytes);
+      if (only_sub) {
+        undo_sub(filtered + 1, row_bytes, pixel_bytes, done.row(y));
+      } else {
+        std::memcpy(done.row(y), filtered + 1, row_bytes);
+      }
     }
-    unfilter(rows);
+    if (!only_sub) unfilter(rows);
     std::memcpy(above, done.row(kCount - 1), row_bytes);
     convert(done, png, job.header.indexed && job.want != Want::Labels,
             out.part({0, top, size.width, done.height}));

@@ -95,7 +95,30 @@ void unfilter(const FilteredRows& rows) {
   }
 }
 
+// A running sum: within a vector in steps that double, and then from the pixel before the vector.
+void undo_sub(const uint8_t* from, size_t bytes, int pixel_bytes, uint8_t* to) {
+  alignas(16) uint8_t orders[5][kRows];
+  for (int i = 0; i < kRows; ++i) {
+    for (int step = 0; step < 4; ++step)
+      orders[step][i] = static_cast<uint8_t>(i - (pixel_bytes << step));  // Below 0, it gives 0.
+    orders[4][i] = static_cast<uint8_t>(kRows - pixel_bytes + i % pixel_bytes);
+  }
+  Block before = hn::Zero(kLanes);
+  for (size_t at = 0; at < bytes; at += kRows) {
+    Block sums = hn::LoadU(kLanes, from + at);
+    for (int step = 0; step < 4; ++step)
+      sums = hn::Add(sums, hn::TableLookupBytesOr0(sums, hn::Load(kLanes, orders[step])));
+    before = hn::Add(sums, hn::TableLookupBytes(before, hn::Load(kLanes, orders[4])));
+    hn::StoreU(before, kLanes, to + at);
+  }
+}
+
 #else
+
+void undo_sub(const uint8_t* from, size_t bytes, int pixel_bytes, uint8_t* to) {
+  const size_t pixel = pixel_bytes;
+  for (size_t at = 0; at < bytes; ++at) to[at] = from[at] + (at < pixel ? 0 : to[at - pixel]);
+}
 
 void unfilter(const FilteredRows& rows) {
   for (int y = 0; y < kRows; ++y) {
@@ -120,8 +143,13 @@ HWY_AFTER_NAMESPACE();
 namespace safeio {
 
 HWY_EXPORT(unfilter);
+HWY_EXPORT(undo_sub);
 
 void unfilter(const FilteredRows& rows) { HWY_DYNAMIC_DISPATCH(unfilter)(rows); }
+
+void undo_sub(const uint8_t* from, size_t bytes, int pixel_bytes, uint8_t* to) {
+  HWY_DYNAMIC_DISPATCH(undo_sub)(from, bytes, pixel_bytes, to);
+}
 
 }  // namespace safeio
 #endif

@@ -24,4 +24,8 @@ struct FilteredRows {
 /// Undoes PNG's filters, in place.
 void unfilter(const FilteredRows& rows);
 
+/// Copies a row and undoes the Sub filter, which is the only one that OpenCV writes by default.
+/// It may read and write 15 bytes too many.
+void undo_sub(const uint8_t* from, size_t bytes, int pixel_bytes, uint8_t* to);
+
 }  // namespace safeio
