@@ -39,6 +39,26 @@ def test_values_equal_numpy(instruction_set, tmp_path, channels, layout):
         np.testing.assert_array_equal(halves, floats.astype(np.float16), strict=True)
 
 
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("size", [(3, 3), (9, 17), (21, 16), (130, 224)])
+def test_a_last_resize_gives_the_same_floats_as_its_bytes(
+    instruction_set, tmp_path, size, antialias
+):
+    files = [encode(picture(90 + 70 * seed, 200 - 50 * seed, seed), ".png") for seed in range(4)]
+    source = safeio.RecordSource(write_rec(tmp_path / "a.rec", files))
+    flip, larger = T.RandomHorizontalFlip(), (size[0] + 7, size[1] + 9)
+    for steps in (
+        [T.RandomResizedCrop(size, antialias=antialias), flip],
+        [T.Resize(larger, antialias=antialias), flip, T.RandomCrop(size)],
+    ):
+        levels, floats, halves = (
+            next(iter(safeio.Loader(source, 4, transforms=steps, seed=1, dtype=dtype)))[0]
+            for dtype in ("uint8", "float32", "float16")
+        )
+        np.testing.assert_allclose(floats, levels / 255, rtol=1e-6)
+        np.testing.assert_array_equal(halves, floats.astype(np.float16), strict=True)
+
+
 def test_a_mirror_before_other_steps(tmp_path):
     image = picture(41, 30)
     source = safeio.RecordSource(write_rec(tmp_path / "a.rec", [encode(image, ".png")]))

@@ -1,5 +1,6 @@
 """What an epoch over URLs fetches, in which order, and what it keeps."""
 
+import itertools
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,12 @@ from hypothesis import strategies as st
 import safeio
 from safeio._loading import schedule
 from support.batches import contents, make_loader
+from support.cli import run
 from support.data import run_python
 from support.engine import assert_rows_are_their_own, own_positions
 from support.http_server import Server
 from support.remote import heavy_rec
+from support.shards import write_webdataset
 
 COUNT = 1500
 
@@ -61,6 +64,24 @@ def test_an_epoch_is_well_shuffled_and_fetches_the_data_once(server, monkeypatch
     assert server.served <= server.size and server.count < 10
     assert sorted(first) == sorted(second) == [*range(COUNT)] and first != second
     assert np.mean(np.diff(first) == 1) < 0.02
+
+
+def test_a_set_larger_than_the_budget_arrives_whole_in_reused_memory(tmp_path):
+    rows = np.random.default_rng(0).integers(0, 2**62, (100, 20_000))
+    write_webdataset(
+        tmp_path / "0.tar",
+        ({"__key__": f"{n}", "npy": row, "cls": n} for n, row in enumerate(rows)),
+    )
+    assert run("index", str(tmp_path / "0.tar")).code == 0
+    for number, end in itertools.product(range(1, 90), ("tar", "tar.idx")):
+        os.link(tmp_path / f"0.{end}", tmp_path / f"{number}.{end}")
+    with Server(tmp_path) as server:
+        source = safeio.TarSource(server.url + "/{0..89}.tar", {"row": "npy", "label": "cls"})
+        labels = []
+        for batch in safeio.Loader(source, 50, shuffle=True):
+            assert np.array_equal(batch["row"], rows[batch["label"]])
+            labels += batch["label"].tolist()
+    assert np.bincount(labels).tolist() == [90] * 100
 
 
 def test_a_rank_fetches_its_share(server):
