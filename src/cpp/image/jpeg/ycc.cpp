@@ -26,9 +26,9 @@ HWY_INLINE int16_t opaque(int16_t value) {
 
 /// libjpeg rounds 1.402 Cr, -0.34414 Cb - 0.71414 Cr and 1.772 Cb with 16-bit fractions. Taking out
 /// whole multiples leaves constants that fit a lane, and that round all 256 values as those do.
-class Converter {
+class ColourMatrix {
  public:
-  HWY_INLINE Converter()
+  HWY_INLINE ColourMatrix()
       : centre_(hn::Set(D16(), opaque(128))),
         to_red_(hn::Set(D16(), opaque(13175))),
         to_green_(pair_of(-22554, 18734)),
@@ -64,13 +64,13 @@ template <int kChannels>
 void convert_pixels(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
                     uint8_t* out) {
   const D8 d;
-  const Converter converter;
+  const ColourMatrix matrix;
   for (size_t i = 0; i < count; i += 2 * kLanes16) {
     V8 r = hn::LoadU(d, luma + i), g = r, b = r;
     if (blue != nullptr) {
       const V8 cb = hn::LoadU(d, blue + i), cr = hn::LoadU(d, red + i);
-      const Colours low = converter.convert(lower(r), lower(cb), lower(cr));
-      const Colours high = converter.convert(upper(r), upper(cb), upper(cr));
+      const Colours low = matrix.convert(lower(r), lower(cb), lower(cr));
+      const Colours high = matrix.convert(upper(r), upper(cb), upper(cr));
       r = saturate_blocks(low.red, high.red);
       g = saturate_blocks(low.green, high.green);
       b = saturate_blocks(low.blue, high.blue);
