@@ -66,6 +66,15 @@ def test_plain_bilinear_is_opencvs(instruction_set):
         assert wrong.max() == 0, (image.shape, size, wrong.max(), wrong.mean())
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_each_scale_up_to_where_taps_outreach_a_vector(channels, instruction_set):
+    random = np.random.default_rng(3)
+    for width in range(100, 501, 3):
+        image = noise(random, width, 3, channels)
+        result = ours(image, [T.Resize((4, 100), antialias=False)])
+        assert np.array_equal(result, opencvs(image, (4, 100), cv2.INTER_LINEAR)), width
+
+
 @pytest.mark.parametrize(
     ("mode", "flag", "most"),
     [

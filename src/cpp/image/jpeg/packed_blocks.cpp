@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "image/jpeg/packed_blocks.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "image/kernels/blocks-inl.h"
+#include "image/kernels/permutes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace safeio::HWY_NAMESPACE {
@@ -96,8 +96,8 @@ HWY_INLINE size_t count_escapes(const uint8_t* nibbles, size_t runs) {
 }
 
 /// Turns runs of nibbles into whole values. False if they call for escapes past `end`.
-HWY_INLINE bool widen(const uint8_t* nibbles, size_t runs, const uint8_t* escapes,
-                      const uint8_t* end, int16_t* values) {
+bool widen(const uint8_t* nibbles, size_t runs, const uint8_t* escapes, const uint8_t* end,
+           int16_t* values) {
   alignas(16) static constexpr int8_t kSigned[] = {0,  1,  2,  3,  4,  5,  6,  7,
                                                    -8, -7, -6, -5, -4, -3, -2, -1};
   const Sixteen d;
@@ -118,6 +118,81 @@ HWY_INLINE bool widen(const uint8_t* nibbles, size_t runs, const uint8_t* escape
   }
   return escapes <= end;
 }
+
+/// Gives `count` blocks their AC values. `shuffles` is room for 8 numbers a block.
+void spread(const uint8_t* lines, const uint8_t* masks, const int16_t* values, size_t count,
+            uint16_t* shuffles, int16_t* blocks) {
+  for (size_t block = 0; block < count; ++block) {
+    const hn::Full128<uint16_t> d;
+    const auto all = hn::PromoteTo(d, spread_bytes(lines[block], masks));
+    hn::StoreU(hn::ShiftLeft<4>(all), d, shuffles + 8 * block);  // Where each one's shuffle is.
+  }
+  for (size_t block = 0; block < count; ++block) {
+    int16_t* to = blocks + block_offset(block);
+#pragma GCC unroll 8
+    for (size_t line = 0; line < 8; ++line) {
+      const size_t shuffle = shuffles[8 * block + line];
+      const auto order = hn::BitCast(Line(), hn::Load(Sixteen(), &kSpread<2>[shuffle]));
+      hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(Line(), values), order), Line(),
+                 to + line * kGroupLine);
+      values += std::popcount(shuffle);
+    }
+  }
+}
+
+#if SAFEIO_MAY_PERMUTE
+
+/// `widen`, a run at a time.
+bool widen_runs(const uint8_t* nibbles, size_t runs, const uint8_t* escapes, const uint8_t* end,
+                int16_t* values) {
+  const hn::Rebind<int8_t, D16> narrow;
+  for (size_t run = 0; run < runs && escapes <= end; ++run) {
+    const auto both =
+        hn::PromoteTo(hn::Half<D16>(), hn::LoadU(Sixteen(), nibbles + run * kRun / 2));
+    const V16 small =
+        hn::ShiftRight<12>(hn::Combine(D16(), hn::ShiftLeft<8>(both), hn::ShiftLeft<12>(both)));
+    const auto escaped = (small == hn::Zero(D16())).raw;
+    const V16 large =
+        hn::PromoteTo(D16(), hn::LoadU(narrow, reinterpret_cast<const int8_t*>(escapes)));
+    hn::StoreU(hn::Or(small, expand(large, escaped)), D16(), values + run * kRun);
+    escapes += std::popcount(escaped);
+  }
+  return escapes <= end;
+}
+
+/// `spread`, a group at a time. It zeroes the rest of the last group.
+void spread_groups(const uint8_t* lines, const uint8_t* masks, const int16_t* values, size_t count,
+                   uint16_t* room, int16_t* blocks) {
+  auto* all = reinterpret_cast<uint8_t*>(room);
+  for (size_t block = 0; block < count; ++block)
+    hn::StoreU(spread_bytes(lines[block], masks), Eight(), all + 8 * block);
+  std::memset(all + 8 * count, 0, 8 * (jpeg::kGroupBlocks - 1));
+
+  for (size_t block = 0; block < count; block += jpeg::kGroupBlocks) {
+    __m512i halves[2][jpeg::kGroupBlocks];
+    for (size_t i = 0; i < jpeg::kGroupBlocks; ++i) {
+      for (auto& half : halves) {
+        const auto mask = load<uint32_t>(all);
+        half[i] = expand(hn::LoadU(D16(), values), mask).raw;
+        values += std::popcount(mask);
+        all += sizeof mask;
+      }
+    }
+    for (const auto& half : halves) {
+      const __m512i pairs[4] = {_mm512_shuffle_i64x2(half[0], half[1], 0x44),
+                                _mm512_shuffle_i64x2(half[2], half[3], 0x44),
+                                _mm512_shuffle_i64x2(half[0], half[1], 0xEE),
+                                _mm512_shuffle_i64x2(half[2], half[3], 0xEE)};
+      for (size_t i = 0; i < 4; i += 2, blocks += 2 * kGroupLine) {
+        hn::StoreU(V16{_mm512_shuffle_i64x2(pairs[i], pairs[i + 1], 0x88)}, D16(), blocks);
+        hn::StoreU(V16{_mm512_shuffle_i64x2(pairs[i], pairs[i + 1], 0xDD)}, D16(),
+                   blocks + kGroupLine);
+      }
+    }
+  }
+}
+
+#endif
 
 /// The reverse of `widen`. The values must be followed by ones, up to a whole run.
 HWY_INLINE void narrow(const int16_t* values, uint8_t* nibbles, uint8_t* escapes, uint8_t* wides,
@@ -208,34 +283,23 @@ bool unpack_blocks(Bytes& packed, size_t total, size_t first, size_t count, int1
   const size_t first_escape = count_escapes(nibbles, first_run);
   if (first_escape > counts.escapes) return false;
 
-  auto* shuffles = scratch.reserve<uint16_t>(8 * count + runs * kRun);
-  auto* values = reinterpret_cast<int16_t*>(shuffles + 8 * count);
-  if (!widen(nibbles + first_run * kRun / 2, runs, escapes + first_escape, wides, values))
+  auto [widen_values, spread_values] = std::pair(&widen, &spread);
+#if SAFEIO_MAY_PERMUTE
+  if (has_byte_permutes()) widen_values = widen_runs, spread_values = spread_groups;
+#endif
+  const size_t room_size = 8 * (count + jpeg::kGroupBlocks);
+  auto* room = scratch.reserve<uint16_t>(room_size + runs * kRun);
+  auto* values = reinterpret_cast<int16_t*>(room + room_size);
+  if (!widen_values(nibbles + first_run * kRun / 2, runs, escapes + first_escape, wides, values))
     return false;
   for (size_t i = 0; i < counts.wides; ++i) {
     const auto wide = load<Wide>(wides + i * sizeof(Wide));
     values[std::min(wide.number - first_run * kRun, runs * kRun)] = wide.value;
   }
-  masks += first_mask;
-  for (size_t block = 0; block < count; ++block) {
-    const hn::Full128<uint16_t> d;
-    const auto all = hn::PromoteTo(d, spread_bytes(lines[first + block], masks));
-    hn::StoreU(hn::ShiftLeft<4>(all), d, shuffles + 8 * block);  // Where each one's shuffle is.
-  }
-
-  values += first_value % kRun;
-  for (size_t block = 0; block < count; ++block) {
-    int16_t* to = blocks + block_offset(block);
-#pragma GCC unroll 8
-    for (size_t line = 0; line < 8; ++line) {
-      const size_t shuffle = shuffles[8 * block + line];
-      const auto order = hn::BitCast(Line(), hn::Load(Sixteen(), &kSpread<2>[shuffle]));
-      hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(Line(), values), order), Line(),
-                 to + line * kGroupLine);
-      values += std::popcount(shuffle);
-    }
-    to[0] = load<int16_t>(dcs + 2 * (first + block));
-  }
+  spread_values(lines + first, masks + first_mask, values + first_value % kRun, count, room,
+                blocks);
+  for (size_t block = 0; block < count; ++block)
+    blocks[block_offset(block)] = load<int16_t>(dcs + 2 * (first + block));
   return true;
 }
 

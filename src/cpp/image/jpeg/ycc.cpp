@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "image/jpeg/ycc.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "image/kernels/blocks-inl.h"
+#include "image/kernels/permutes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace safeio::HWY_NAMESPACE {
@@ -60,7 +60,15 @@ HWY_INLINE V16 upper(V8 bytes) {
   return hn::BitCast(D16(), hn::InterleaveUpper(D8(), bytes, hn::Zero(D8())));
 }
 
-template <int kChannels>
+HWY_INLINE void store_rgb(V8 r, V8 g, V8 b, uint8_t* to) {
+  hn::StoreInterleaved3(r, g, b, D8(), to);
+}
+
+HWY_INLINE void store_rgba(V8 r, V8 g, V8 b, uint8_t* to) {
+  hn::StoreInterleaved4(r, g, b, hn::Set(D8(), 255), D8(), to);
+}
+
+template <int kChannels, void (*kStore)(V8, V8, V8, uint8_t*)>
 void convert_pixels(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
                     uint8_t* out) {
   const D8 d;
@@ -75,11 +83,7 @@ void convert_pixels(const uint8_t* luma, const uint8_t* blue, const uint8_t* red
       g = saturate_blocks(low.green, high.green);
       b = saturate_blocks(low.blue, high.blue);
     }
-    if constexpr (kChannels == 3) {
-      hn::StoreInterleaved3(r, g, b, d, out + 3 * i);
-    } else {
-      hn::StoreInterleaved4(r, g, b, hn::Set(d, 255), d, out + 4 * i);
-    }
+    kStore(r, g, b, out + kChannels * i);
   }
 }
 
@@ -107,7 +111,11 @@ void upsample_row(const uint8_t* nearer, const uint8_t* farther, size_t count, i
 
 void convert_row(const uint8_t* luma, const uint8_t* blue, const uint8_t* red, size_t count,
                  int channels, uint8_t* out) {
-  (channels == 3 ? convert_pixels<3> : convert_pixels<4>)(luma, blue, red, count, out);
+  if (channels == 4) return convert_pixels<4, store_rgba>(luma, blue, red, count, out);
+#if SAFEIO_MAY_PERMUTE
+  if (has_byte_permutes()) return convert_pixels<3, store_permuted>(luma, blue, red, count, out);
+#endif
+  convert_pixels<3, store_rgb>(luma, blue, red, count, out);
 }
 
 #else

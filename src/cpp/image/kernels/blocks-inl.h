@@ -56,7 +56,10 @@ HWY_INLINE V8 saturate_blocks(V16 low, V16 high) {
 
 /// Saturates, and gives all of `low`'s lanes and then all of `high`'s.
 HWY_INLINE V8 saturate_in_order(V16 low, V16 high) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3
+  const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+  return V8{_mm512_permutexvar_epi64(order, saturate_blocks(low, high).raw)};
+#elif HWY_TARGET == HWY_AVX2
   return V8{_mm256_permute4x64_epi64(saturate_blocks(low, high).raw, 0xD8)};
 #else
   const hn::Half<D8> half;

@@ -12,4 +12,7 @@ std::vector<std::string> instruction_sets();
 /// is for tests, and nothing may be loading meanwhile.
 void use_instruction_set(const std::string& name);
 
+/// Whether kernels built for AVX-512 may use permutes-inl.h.
+bool has_byte_permutes();
+
 }  // namespace safeio

@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "image/kernels/resample.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include "image/kernels/blocks-inl.h"
+#include "image/kernels/permutes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace safeio::HWY_NAMESPACE {
@@ -20,7 +20,8 @@ namespace {
 
 /// Filters rows across. A block loads 16 source bytes and makes four output values from them, so
 /// one shuffle lines up a pair of taps for each. When four neighbouring values lie too far apart
-/// for that, a block makes the channels of just one pixel, and the row is packed afterwards.
+/// for that, a block makes the channels of just one pixel, and the row is packed afterwards. With
+/// byte permutes, two loads serve all the blocks of a round.
 class RowFilter {
  public:
   RowFilter(const Taps& taps, int width, int channels, bool linear, Scratch& scratch)
@@ -61,19 +62,35 @@ class RowFilter {
         }
       }
     }
+#if SAFEIO_MAY_PERMUTE
+    permuted_ = has_byte_permutes() && number_from_rounds();
+#endif
   }
 
   /// The values that `run` may write.
   [[nodiscard]] size_t capacity() const { return rounds_ * kLanes16; }
 
   /// How far past a row's last pixel `run` may read.
-  [[nodiscard]] size_t overread() const { return size_t(taps_.count) * channels_ + 16; }
+  [[nodiscard]] size_t overread() const {
+    return size_t(taps_.count) * channels_ + (permuted_ ? kRoundBytes : 16);
+  }
 
   /// Filters `kRows` rows at once, which share the loads of their shuffles and weights.
   template <size_t kRows>
   void run(std::array<const uint8_t*, kRows> rows, std::array<int16_t*, kRows> outs) const {
+#if SAFEIO_MAY_PERMUTE
+    if (permuted_) return run_with<Permuted>(rows, outs);
+#endif
+    run_with<Gathered>(rows, outs);
+  }
+
+ private:
+  static constexpr int kRoundBytes = 128;  ///< What one permute reaches.
+
+  template <class Taken, size_t kRows>
+  void run_with(std::array<const uint8_t*, kRows> rows, std::array<int16_t*, kRows> outs) const {
     // Copies, since for all that the compiler knows a vector store could change a member.
-    Cursor at{offsets_, shuffles_, weights_};
+    Cursor<Taken> at{offsets_, shuffles_, weights_};
     const size_t values = capacity();
     if (linear_) {
       for (size_t i = 0; i < values; i += kLanes16, at.next_round()) {
@@ -114,12 +131,15 @@ class RowFilter {
     }
   }
 
- private:
   /// What one vector needs for one pair of taps.
-  struct Taken {
+  struct Gathered {
     std::array<int32_t, kBlocks> offsets;
     V8 shuffle;
     V16 weights;
+
+    HWY_INLINE void place(const int32_t* round, size_t vector) {
+      for (size_t i = 0; i < kBlocks; ++i) offsets[i] = round[vector * kBlocks + i];
+    }
 
     HWY_INLINE V32 products(const uint8_t* row) const {
       const V8 pairs = hn::TableLookupBytesOr0(gather_blocks(D8(), row, offsets.data()), shuffle);
@@ -127,6 +147,38 @@ class RowFilter {
     }
   };
 
+#if SAFEIO_MAY_PERMUTE
+  /// The same, where both vectors of a round take their bytes from one stretch of the row.
+  struct Permuted {
+    int32_t offset;
+    V8 shuffle;
+    V16 weights;
+
+    HWY_INLINE void place(const int32_t* round, size_t /*vector*/) { offset = round[0]; }
+
+    HWY_INLINE V32 products(const uint8_t* row) const {
+      const V8 low = hn::LoadU(D8(), row + offset), high = hn::LoadU(D8(), row + offset + 64);
+      const V8 pairs = permute_bytes(low, high, shuffle, 0x5555555555555555);
+      return multiply_pairs(hn::BitCast(D16(), pairs), weights);
+    }
+  };
+
+  /// Makes the shuffles count from their round's first byte, if every round is short enough.
+  bool number_from_rounds() {
+    constexpr size_t kSlots = 2 * kBlocks;
+    for (size_t first = 0; first < kSlots * rounds_; first += kSlots) {
+      if (offsets_[first + kSlots - 1] - offsets_[first] + 16 > kRoundBytes) return false;
+    }
+    const hn::Full128<uint8_t> d;
+    for (size_t slot = 0; slot < kSlots * rounds_; ++slot) {
+      const auto ahead = static_cast<uint8_t>(offsets_[slot] - offsets_[slot / kSlots * kSlots]);
+      hn::Store(hn::Load(d, shuffles_ + 16 * slot) + hn::Set(d, ahead), d, shuffles_ + 16 * slot);
+    }
+    return true;
+  }
+#endif
+
+  template <class Taken>
   struct Cursor {
     const int32_t* offsets;
     const uint8_t* shuffles;
@@ -134,7 +186,7 @@ class RowFilter {
 
     HWY_INLINE Taken take(size_t vector) {
       Taken taken{{}, hn::LoadU(D8(), shuffles + 16 * kBlocks * vector), hn::LoadU(D16(), weights)};
-      for (size_t i = 0; i < kBlocks; ++i) taken.offsets[i] = offsets[vector * kBlocks + i];
+      taken.place(offsets, vector);
       weights += kLanes16;
       return taken;
     }
@@ -147,7 +199,7 @@ class RowFilter {
 
   Taps taps_;
   int width_, channels_;
-  bool linear_, spread_ = false;
+  bool linear_, spread_ = false, permuted_ = false;
   size_t rounds_;
   uint8_t* shuffles_;
   int16_t* weights_;
