@@ -33,7 +33,8 @@ def test_what_is_learnt_from_a_table_is_predicted_by_file_name(tmp_path, monkeyp
     with open("train.csv", "w", newline="") as file:
         csv.writer(file).writerows([("file", "species"), *known])
 
-    small = ["--model", "shufflenet_v2_x0_5", "--size", 32, "--batch-size", 16, "--epochs", 16]
+    # At a higher rate, the outcome turns on how this processor rounds torch's sums.
+    small = ["--size", 32, "--batch-size", 16, "--epochs", 10, "--learning-rate", 1e-4]
     run_here("finetune_csv.py", "train.csv", "--label-column", "species", *small)
     accuracy, images = last_result(capsys.readouterr().out)
     assert (accuracy > 0.9, images) == (True, 12)
